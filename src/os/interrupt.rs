@@ -1,0 +1,58 @@
+//! SIGINT, SIGTERM and SIGHUP, turned into a failure that work notices at its next step.
+
+use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::SeqCst};
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::failure::{Context, Failure, Kind, Result};
+
+static FIRST: AtomicI32 = AtomicI32::new(0);
+static RECEIVED: AtomicUsize = AtomicUsize::new(0);
+
+/// From here on the three signals no longer end the process.
+pub fn listen() -> Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).context("listen for signals")?;
+    thread::spawn(move || {
+        for signal in &mut signals {
+            // A closing terminal or a shutdown repeats itself. Only a person's Ctrl-C cuts cleanup short.
+            if FIRST.compare_exchange(0, signal, SeqCst, SeqCst).is_ok() || signal == SIGINT {
+                RECEIVED.fetch_add(1, SeqCst);
+            }
+        }
+    });
+    Ok(())
+}
+
+/// Fails with `interrupted` once a signal has come. Only SIGINT counts as a person's doing.
+pub fn check() -> Result<()> {
+    match FIRST.load(SeqCst) {
+        0 => Ok(()),
+        SIGINT => Err(Failure::new(Kind::Stopped, "interrupted")),
+        _ => Err(Failure::circumstance("interrupted")),
+    }
+}
+
+/// A [`check`] that overlooks the signals so far, so that cleanup can run after the one that caused it.
+pub fn from_now() -> impl Fn() -> Result<()> {
+    let before = RECEIVED.load(SeqCst);
+    move || if RECEIVED.load(SeqCst) == before { Ok(()) } else { check() }
+}
+
+pub fn sleep(time: Duration) -> Result<()> {
+    sleep_unless(time, check)
+}
+
+/// Sleeps by the wall clock, which goes on while the machine is suspended, until `halt` fails.
+pub fn sleep_unless(time: Duration, halt: impl Fn() -> Result<()>) -> Result<()> {
+    let start = SystemTime::now();
+    loop {
+        halt()?;
+        match start.elapsed().ok().and_then(|slept| time.checked_sub(slept)) {
+            Some(left) => thread::sleep(left.min(Duration::from_millis(50))),
+            None => return Ok(()),
+        }
+    }
+}
