@@ -4,10 +4,13 @@
 
 mod cli;
 mod failure;
+mod git;
 mod journal;
 mod names;
 mod os;
 mod outcome;
+mod patience;
+mod secrets;
 mod settings;
 mod text;
 

@@ -1,0 +1,144 @@
+//! Changing a checkout: merges, commits and what lies uncommitted.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Git;
+use crate::failure::Result;
+use crate::names::{Branch, Commit};
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Merge {
+    Clean,
+    /// The merge is left in progress.
+    Conflict,
+}
+
+impl Git {
+    /// Merges `name` into HEAD. History is only ever merged, whatever the operator's config prefers.
+    pub fn merge(&self, name: &str, message: &str) -> Result<Merge> {
+        let options =
+            ["--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash", "--no-verify-signatures"];
+        let output = self.command(&["merge"]).args(options).args(["-m", message, name]).output()?;
+        if !output.ok() && !self.unmerged()?.is_empty() {
+            return Ok(Merge::Conflict);
+        }
+        output.success().map(|_| Merge::Clean)
+    }
+
+    pub fn unmerged(&self) -> Result<Vec<PathBuf>> {
+        let mut files = self.paths(&["diff-files", "-z", "--name-only", "--diff-filter=U"])?;
+        files.dedup();
+        Ok(files)
+    }
+
+    pub fn is_merging(&self) -> Result<bool> {
+        Ok(self.git_path("MERGE_HEAD")?.exists())
+    }
+
+    /// Whether a merge, rebase, cherry-pick or revert is half done.
+    pub fn is_unfinished(&self) -> Result<bool> {
+        let own = self.git_path("HEAD")?;
+        let signs = ["MERGE_HEAD", "rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
+        Ok(signs.iter().any(|sign| own.with_file_name(sign).exists()))
+    }
+
+    /// Backs out of whatever is half done.
+    pub fn abort(&self) -> Result<()> {
+        for operation in ["rebase", "am", "cherry-pick", "revert", "merge"] {
+            if self.command(&[operation, "--abort"]).output()?.ok() {
+                return Ok(());
+            }
+        }
+        self.discard_edits()
+    }
+
+    pub fn discard_edits(&self) -> Result<()> {
+        self.run(&["reset", "--quiet", "--hard"])
+    }
+
+    /// Removes the locks of a git that was killed. Nothing else may be running in this checkout.
+    pub fn clear_locks(&self, branch: Option<&Branch>) -> Result<()> {
+        let head = self.git_path("HEAD.lock")?;
+        let branch = branch.map(|branch| self.git_path(&format!("{}.lock", branch.head_ref()))).transpose()?;
+        for lock in [head.with_file_name("index.lock"), head].into_iter().chain(branch) {
+            let _ = fs::remove_file(lock);
+        }
+        Ok(())
+    }
+
+    /// Files that are neither committed nor ignored. A nested repository is one entry.
+    pub fn untracked(&self) -> Result<Vec<PathBuf>> {
+        self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])
+    }
+
+    /// Files that are staged and not in HEAD.
+    pub fn staged_new(&self) -> Result<Vec<PathBuf>> {
+        self.paths(&["diff-index", "-z", "--cached", "--name-only", "--no-renames", "--diff-filter=A", "HEAD"])
+    }
+
+    pub fn unstage(&self, files: &[PathBuf]) -> Result<()> {
+        self.for_files(&["rm", "--quiet", "--cached", "--force", "--ignore-unmatch"], files)
+    }
+
+    /// Stages every change to a tracked file, and these new ones. True if anything is staged.
+    pub fn stage(&self, new: &[PathBuf]) -> Result<bool> {
+        self.run(&["add", "--update"])?;
+        self.for_files(&["add"], new)?;
+        Ok(self.optional(&["diff-index", "--quiet", "--cached", "HEAD"])?.is_none())
+    }
+
+    fn for_files(&self, args: &[&str], files: &[PathBuf]) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let list: OsString = files.iter().flat_map(|file| [file.as_os_str(), "\0".as_ref()]).collect();
+        let command = self.command(args).args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
+        command.input(list.into_encoded_bytes()).text().map(drop)
+    }
+
+    /// Commits what is staged, even if that is nothing. It is signed if the operator signs.
+    pub fn commit(&self, message: &str) -> Result<()> {
+        let commit = self.command(&["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"]);
+        commit.input(message).text().map(drop)
+    }
+
+    /// Checks the branch out, first making it at HEAD if it is gone.
+    pub fn switch(&self, branch: &Branch) -> Result<()> {
+        let create = if self.resolve(&branch.head_ref())?.is_some() { "--no-guess" } else { "--create" };
+        self.run(&["switch", "--quiet", create, &branch.0])
+    }
+
+    pub fn update_submodules(&self) -> Result<()> {
+        if !self.dir.join(".gitmodules").exists() {
+            return Ok(());
+        }
+        let update = self.command(&["submodule", "update", "--quiet", "--init", "--recursive", "--checkout"]);
+        update.interruptible().text().map(drop)
+    }
+
+    /// A parentless, unsigned commit of nothing, for a ref that only carries a message.
+    pub fn note(&self, message: &str) -> Result<Commit> {
+        let nothing = self.command(&["mktree"]).text()?;
+        let mut commit = self.command(&["commit-tree", "--no-gpg-sign", &nothing]).input(message);
+        for role in ["AUTHOR", "COMMITTER"] {
+            commit = commit.env(format!("GIT_{role}_NAME"), "thirdshift").without_env(format!("GIT_{role}_DATE"));
+            commit = commit.env(format!("GIT_{role}_EMAIL"), "thirdshift@localhost");
+        }
+        commit.text().map(Commit)
+    }
+
+    /// Points a local ref at a commit, or deletes it.
+    pub fn set_ref(&self, name: &str, commit: Option<&Commit>) -> Result<()> {
+        match commit {
+            Some(commit) => self.run(&["update-ref", name, &commit.0]),
+            None => self.run(&["update-ref", "-d", name]),
+        }
+    }
+
+    /// Whether `dir` is the top of a working checkout.
+    pub fn is_checkout(dir: &Path) -> bool {
+        dir.join(".git").exists() && Self::at(dir).head().is_ok()
+    }
+}

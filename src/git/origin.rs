@@ -1,0 +1,156 @@
+//! Fetching from and pushing to origin, through outages.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Git, Launch};
+use crate::failure::{Failure, Kind, Result};
+use crate::names::{Branch, Commit};
+use crate::os::process::{Output, Process};
+use crate::patience::{Patience, Try};
+
+const FETCH_DEADLINE: Duration = Duration::from_secs(1800);
+const REF_DEADLINE: Duration = Duration::from_secs(60);
+const PUSH: &[&str] = &["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--no-force-if-includes"];
+/// git exits 128 for a lost connection and a lost login alike. Only its words tell them apart.
+const NO_ACCESS: &[&str] = &[
+    "Permission denied (",
+    "Authentication failed",
+    "could not read Username",
+    "could not read Password",
+    "Host key verification failed",
+    "Repository not found",
+    "Permission to ",
+    "returned error: 403",
+];
+
+/// A ref on origin that must still have this value for a push to go through.
+pub struct Fence {
+    pub name: String,
+    pub commit: Commit,
+}
+
+/// What became of a push.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Push {
+    Done,
+    /// Origin's branch has commits that the pushed one lacks.
+    Behind,
+    /// A ref did not have the value that was expected of it.
+    Stale,
+    /// The pre-push hook said no, in these words.
+    HookRefused(String),
+    /// Origin said no, in these words.
+    Refused(String),
+}
+
+#[derive(Clone)]
+pub struct Origin {
+    pub launch: Launch,
+    patience: Arc<Patience>,
+}
+
+impl Origin {
+    pub fn new(launch: Launch, patience: Arc<Patience>) -> Self {
+        Self { launch, patience }
+    }
+
+    /// Brings the clone's copies of these branches and other refs up to date in one connection.
+    ///
+    /// Each name is fetched as a prefix, because git fails on a missing exact name, and it is
+    /// just as much an answer that a branch is gone. A shallow clone is deepened, to have merge bases.
+    pub fn fetch(&self, branches: &[&Branch], refs: &[&str]) -> Result<()> {
+        let branches = branches.iter().map(|branch| format!("+{}*:{}*", branch.head_ref(), branch.origin_ref()));
+        let mut refspecs: Vec<_> = branches.chain(refs.iter().map(|name| format!("+{name}*:{name}*"))).collect();
+        refspecs.dedup();
+        let options =
+            ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--refmap="];
+        self.patience.persist(|_| {
+            let _lock = self.launch.lock()?;
+            let fetch = self.launch.git.command(&["fetch"]).args(options);
+            let fetch = fetch.args(self.launch.is_shallow().then_some("--unshallow")).arg("origin").args(&refspecs);
+            let output = remote(fetch).deadline(FETCH_DEADLINE).interruptible().output()?;
+            if output.ok() { Ok(Try::Done(())) } else { unanswered(&output) }
+        })
+    }
+
+    /// Pushes `head` to `branch`, never by force, and only while the fence stands. Hooks run in `from`.
+    pub fn push(&self, from: &Git, head: &Commit, branch: &Branch, fence: &Fence) -> Result<Push> {
+        let guard = format!("--force-with-lease={}:{}", fence.name, fence.commit);
+        let refspecs = [format!("{}:{}", fence.commit, fence.name), format!("{head}:{}", branch.head_ref())];
+        let pushed = self.patience.persist(|_| {
+            let push = from.with_hooks().named("git push").args(PUSH).args(["--atomic", &guard, "origin"]);
+            judge(&remote(push).args(&refspecs).interruptible().output()?)
+        })?;
+        if pushed == Push::Done {
+            // A single-branch clone would not note this by itself.
+            let _lock = self.launch.lock()?;
+            self.launch.git.set_ref(&branch.origin_ref(), Some(head))?;
+        }
+        Ok(pushed)
+    }
+
+    /// Creates, replaces or deletes a ref by compare-and-swap, without hooks.
+    pub fn swap(&self, name: &str, old: Option<&Commit>, new: Option<&Commit>) -> Result<Push> {
+        self.patience.persist(|_| self.try_swap(name, old, new))
+    }
+
+    /// One try of [`Origin::swap`].
+    pub fn try_swap(&self, name: &str, old: Option<&Commit>, new: Option<&Commit>) -> Result<Try<Push>> {
+        let [old, new] = [old, new].map(|commit| commit.map_or("", |commit| &commit.0));
+        let push = self.launch.git.command(PUSH).args(["--no-signed", &format!("--force-with-lease={name}:{old}")]);
+        judge(&remote(push).args(["origin", &format!("{new}:{name}")]).deadline(REF_DEADLINE).output()?)
+    }
+
+    /// Deletes a branch if it is still at `tip`, so that nobody's later commit goes with it.
+    pub fn delete_branch(&self, branch: &Branch, tip: &Commit) -> Result<()> {
+        match self.swap(&branch.head_ref(), Some(tip), None)? {
+            Push::Done => Ok(()),
+            refusal => {
+                self.fetch(&[branch], &[])?;
+                match (self.launch.git.on_origin(branch)?, refusal) {
+                    (None, _) => Ok(()),
+                    (_, Push::Refused(why)) => Err(Failure::failed(why)),
+                    _ => Err(Failure::failed("it has new commits")),
+                }
+            }
+        }
+    }
+}
+
+/// A transfer that stalls is given up, and so tried again, long before its deadline.
+fn remote(process: Process) -> Process {
+    process.env("GIT_HTTP_LOW_SPEED_LIMIT", "1").env("GIT_HTTP_LOW_SPEED_TIME", "120")
+}
+
+fn judge(output: &Output) -> Result<Try<Push>> {
+    let report = output.text();
+    let rejected: Vec<_> = report.lines().filter(|line| line.starts_with("!\t")).collect();
+    let any = |summary: &str| rejected.iter().any(|line| line.contains(summary));
+    let server_fault =
+        ["Internal Server Error", "fatal error in commit_refs"].iter().any(|sign| output.stderr.contains(sign));
+    Ok(Try::Done(if output.ok() {
+        Push::Done
+    } else if any("(stale info)") {
+        Push::Stale
+    } else if any("(fetch first)") || any("(non-fast-forward)") {
+        Push::Behind
+    } else if any("[remote failure]") || any("Internal Server Error") || server_fault {
+        return unanswered(output);
+    } else if !rejected.is_empty() {
+        Push::Refused(format!("{} {}", output.failure(), rejected.join(" ")))
+    } else if output.code == 1 && !output.stderr.contains("the remote end hung up") {
+        Push::HookRefused(format!("{report}\n{}", output.stderr))
+    } else {
+        return unanswered(output);
+    }))
+}
+
+fn unanswered<T>(output: &Output) -> Result<Try<T>> {
+    let failure = output.failure();
+    if NO_ACCESS.iter().any(|sign| output.stderr.contains(sign)) {
+        return Err(Failure::circumstance(format!("origin refuses this account: {failure}"))
+            .hint("make `git fetch` and `git push` work without a prompt, for example with `gh auth setup-git`"));
+    }
+    if failure.kind == Kind::Circumstance { Err(failure) } else { Ok(Try::Down(failure.cause)) }
+}
