@@ -1,8 +1,86 @@
 //! The command line: arguments and config in, text and an exit code out.
 
+mod args;
+mod config;
+mod ending;
+mod options;
+mod sandbox;
+mod shift;
+mod values;
+mod work;
+
+use std::env;
+use std::ffi::OsString;
 use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::CommandFactory;
+use config::Config;
+use work::Work;
+
+use crate::failure::{Context, Result};
+use crate::journal::print::{self, BAD, paint};
+use crate::names::Repo;
+use crate::settings::Settings;
+use crate::{git, os, text};
+
+const USAGE_ERROR: u8 = 2;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    crate::os::keeper::serve_if_asked().unwrap_or(ExitCode::from(2))
+    if let Some(code) = os::keeper::serve_if_asked() {
+        return code;
+    }
+    let args: Vec<_> = env::args_os().collect();
+    match args::parse(&args) {
+        Ok(command) => dispatch(command, &args).unwrap_or_else(|failure| ending::fail(failure, false)),
+        Err(error) if error.use_stderr() => misused(&error, &args),
+        Err(help) => done(help.render().ansi()),
+    }
+}
+
+fn dispatch(command: Command, args: &[OsString]) -> Result<ExitCode> {
+    let words = args.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    Ok(match command {
+        Command::Run { issue, options } => shift::work(Work::Issue(issue), &options, words, |_| ()),
+        Command::Merge(_) => unreachable!("parsing turns it into a Run"),
+        Command::Pickup(options) => shift::work(Work::Pickup, &options, words, |_| ()),
+        Command::Architect { focus, plan_only, options } => {
+            shift::work(Work::Architect { focus, plan_only }, &options, words, |_| ())
+        }
+        Command::Secure { fix, no_fix, options } => shift::work(Work::Secure, &options, words, |settings| {
+            options::switch(&mut settings.security.fix, fix, no_fix);
+        }),
+        Command::Sandbox { command } => sandbox::run(&command, &local_settings()?)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "thirdshift", &mut script);
+            done(String::from_utf8_lossy(&script))
+        }
+        Command::Version => done(Cli::command().render_version()),
+    })
+}
+
+fn done(text: impl ToString) -> ExitCode {
+    print::out(text.to_string().trim_end());
+    ExitCode::SUCCESS
+}
+
+/// The help comes first, so that the mistake is what stays on the screen.
+fn misused(error: &clap::Error, args: &[OsString]) -> ExitCode {
+    let message = text::plain(&error.to_string());
+    let is_pointer = |part: &&str| part.starts_with("Usage:") || part.starts_with("For more information");
+    let parts: Vec<_> = message.trim_start_matches("error:").split("\n\n").filter(|part| !is_pointer(part)).collect();
+    print::err(format!("{}\n{} {}", args::help_for(args), paint(BAD, "error:"), parts.join("\n").trim()));
+    ExitCode::from(USAGE_ERROR)
+}
+
+/// The repository of the clone that thirdshift was started in.
+fn here() -> Result<Repo> {
+    git::origin(&env::current_dir().context("find the current directory")?)
+}
+
+/// The settings of this clone's repository, or outside a clone the general ones.
+fn local_settings() -> Result<Settings> {
+    Config::load()?.settings(here().ok().as_ref(), None)
 }

@@ -1,9 +1,70 @@
 //! What a command records about itself.
 
+use std::path::PathBuf;
+
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::Summary;
 use crate::failure::Kind;
-use crate::names::{Branch, Commit, Number};
+use crate::names::{Branch, Commit, Number, Repo};
+
+/// The format of the Journal and of every JSON output. Adding a field or an event does not raise it.
+pub const VERSION: u32 = 1;
+
+pub type Time = DateTime<Utc>;
+
+/// One line of a Journal.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<Number>,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Pass {
+    Pickup,
+    Architect,
+    Secure,
+}
+
+impl Pass {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pickup => "pickup",
+            Self::Architect => "architect",
+            Self::Secure => "secure",
+        }
+    }
+}
+
+/// What a command was asked to do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Launch {
+    /// The words after `thirdshift`.
+    pub words: Vec<String>,
+    pub issue: Option<Number>,
+    pub pass: Option<Pass>,
+    /// The options that a Run of an issue which this Pass takes should be given again.
+    pub options: Vec<String>,
+}
+
+/// A Journal's first event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub version: u32,
+    pub repository: Repo,
+    pub directory: PathBuf,
+    pub host: String,
+    pub pid: u32,
+    #[serde(flatten)]
+    pub launch: Launch,
+}
 
 /// What sessions used. Cost is in US dollars, where the Harness reports one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,6 +119,7 @@ pub enum Conclusion {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
+    CommandStarted(Box<Header>),
     /// A Run or Spec run has its Lease. `spec` is set for a Ticket.
     RunStarted {
         title: String,
@@ -95,4 +157,5 @@ pub enum Event {
         #[serde(flatten)]
         conclusion: Conclusion,
     },
+    CommandEnded(Box<Summary>),
 }
