@@ -108,6 +108,13 @@ impl World {
         entries.map(walkdir::DirEntry::into_path).filter(|path| path.is_file()).collect()
     }
 
+    /// The Session log whose name ends like this.
+    #[track_caller]
+    pub fn session_log(&self, ending: &str) -> String {
+        let log = self.logs().into_iter().find(|path| path.to_string_lossy().ends_with(ending));
+        fs::read_to_string(log.expect("there is such a Session log")).unwrap()
+    }
+
     #[track_caller]
     pub fn assert_tidy(&self, machine: &Machine) {
         let beside_clone = names_in(machine.clone.parent().unwrap());

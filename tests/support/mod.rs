@@ -28,7 +28,7 @@ pub use self::outcome::Outcome;
 pub use self::programs::Programs;
 pub use self::world::{Machine, World, write_script};
 pub use crate::fakes::agent::Session;
-pub use crate::fakes::hub::{Failure, Issue, Job, OPERATOR, Pull, STRANGER, State, TEAMMATE, TOKEN, URL};
+pub use crate::fakes::hub::{Failure, Issue, Job, OPERATOR, Pull, STRANGER, State, TEAMMATE, TOKEN, Trigger, URL};
 pub use crate::fakes::network::{Call, Calls, Fault};
 pub use crate::fakes::stage::{DAY, now};
 

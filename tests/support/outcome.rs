@@ -99,6 +99,11 @@ impl Outcome<'_> {
         self
     }
 
+    /// Everything that it printed, on either stream.
+    pub fn printed(&self) -> String {
+        format!("{}{}", self.stderr, self.stdout)
+    }
+
     /// The pull request whose URL is on stdout.
     #[track_caller]
     pub fn pr(&self) -> Pull {
@@ -114,7 +119,7 @@ impl Outcome<'_> {
     #[track_caller]
     pub(super) fn assert_promises_kept(&self, args: &[String]) {
         assert_lacks(&self.stderr, "panicked at");
-        assert_lacks(&format!("{}{}", self.stdout, self.stderr), TOKEN);
+        assert_lacks(&self.printed(), TOKEN);
         assert_eq!(self.world.stage.violations(), [""; 0]);
 
         if !args.iter().any(|arg| TALKATIVE.split(' ').any(|word| word == arg)) {

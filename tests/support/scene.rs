@@ -42,6 +42,11 @@ impl World {
         self.github(|hub| hub.open_pull(hub.new_item("Earlier work", "Half of it.")?, head, base, false)).unwrap()
     }
 
+    /// Installs a git hook in the Launch directory's clone.
+    pub fn git_hook(&self, name: &str, script: &str) {
+        write_script(&self.machine.clone.join(".git/hooks").join(name), script);
+    }
+
     /// Gives origin a `pre-receive` hook that refuses the updates for which a shell condition on
     /// `$ref` and `$new` holds, until [`World::accept_pushes`].
     pub fn refuse_pushes(&self, condition: &str) {
@@ -103,18 +108,18 @@ impl World {
     }
 
     /// Holds a call back on its way to GitHub while `hook` runs.
-    pub fn before(&self, calls: impl Into<Calls>, hook: impl FnMut(&World) + Send + 'static) {
+    pub fn before<R>(&self, calls: impl Into<Calls>, hook: impl FnMut(&World) -> R + Send + 'static) {
         self.add_rule(calls.into(), Effect::HookBefore(self.add_hook(hook)));
     }
 
     /// Holds the answer to a call back while `hook` runs.
-    pub fn after(&self, calls: impl Into<Calls>, hook: impl FnMut(&World) + Send + 'static) {
+    pub fn after<R>(&self, calls: impl Into<Calls>, hook: impl FnMut(&World) -> R + Send + 'static) {
         self.add_rule(calls.into(), Effect::HookAfter(self.add_hook(hook)));
     }
 
     /// Runs `hook` whenever a session's script says `pause <name>`.
-    pub fn at(&self, name: &str, hook: impl FnMut(&World) + Send + 'static) {
-        self.hooks.lock().unwrap().insert(name.into(), Box::new(hook));
+    pub fn at<R>(&self, name: &str, mut hook: impl FnMut(&World) -> R + Send + 'static) {
+        self.hooks.lock().unwrap().insert(name.into(), Box::new(move |world| drop(hook(world))));
     }
 
     /// Sets a mark, which a script can `await` and a job can run until.
@@ -122,7 +127,7 @@ impl World {
         self.stage.mark(name);
     }
 
-    fn add_hook(&self, hook: impl FnMut(&World) + Send + 'static) -> String {
+    fn add_hook<R>(&self, hook: impl FnMut(&World) -> R + Send + 'static) -> String {
         let name = uuid::Uuid::new_v4().to_string();
         self.at(&name, hook);
         name
