@@ -119,9 +119,10 @@ impl<'w> Invocation<'w> {
         let file = |extension| File::create(output.with_extension(extension)).unwrap();
         let stderr = self.stderr.unwrap_or(file("stderr").into());
         let (calls_before, sessions_before) = (world.calls().len(), world.sessions().len());
+        let started = Instant::now();
         let child = self.command.stdout(file("stdout")).stderr(stderr).spawn().unwrap();
         launched.push(Pid::from_child(&child));
-        Launch { world, machine: self.machine, args: self.args, child, output, calls_before, sessions_before }
+        Launch { world, machine: self.machine, args: self.args, child, started, output, calls_before, sessions_before }
     }
 }
 
@@ -131,6 +132,7 @@ pub struct Launch<'w> {
     machine: Machine,
     args: Vec<String>,
     child: Child,
+    started: Instant,
     output: PathBuf,
     calls_before: usize,
     sessions_before: usize,
@@ -176,6 +178,7 @@ impl<'w> Launch<'w> {
             world,
             machine: self.machine.clone(),
             code: self.child.wait().unwrap().code(),
+            took: self.started.elapsed(),
             stdout: self.stdout(),
             stderr: self.stderr(),
             calls: world.calls().split_off(self.calls_before),

@@ -25,7 +25,7 @@ pub use rustix::process::Signal;
 
 pub use self::launch::{Invocation, Launch};
 pub use self::outcome::Outcome;
-pub use self::programs::Programs;
+pub use self::programs::{Programs, play_a_part};
 pub use self::world::{Machine, World, write_script};
 pub use crate::fakes::agent::Session;
 pub use crate::fakes::hub::{Failure, Issue, Job, OPERATOR, Pull, STRANGER, State, TEAMMATE, TOKEN, Trigger, URL};

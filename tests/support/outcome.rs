@@ -1,5 +1,7 @@
 //! How a command ended, and an assertion for each ending that thirdshift knows.
 
+use std::time::Duration;
+
 use super::{Call, Machine, OPERATOR, Pull, Session, State, TOKEN, URL, World, assert_has, assert_lacks};
 
 /// Commands and options whose stdout is something other than a URL.
@@ -13,6 +15,8 @@ pub struct Outcome<'w> {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+    /// For the benchmark. No test asserts on it.
+    pub took: Duration,
     /// The calls to GitHub and the sessions that began while it ran.
     pub calls: Vec<Call>,
     pub sessions: Vec<Session>,

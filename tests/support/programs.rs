@@ -2,7 +2,7 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 use std::sync::OnceLock;
 
 #[derive(Clone)]
@@ -23,6 +23,11 @@ impl Programs {
             }
         })
     }
+}
+
+/// Lets an example be thirdshift or one of the fakes, if that is the name it was called under.
+pub fn play_a_part() -> Option<ExitCode> {
+    if crate::fakes::called_as() == "thirdshift" { Some(thirdshift::main()) } else { crate::fakes::play() }
 }
 
 /// A plain `cargo test` has built the fakes already, but `cargo test --test e2e` builds no example.
