@@ -93,7 +93,7 @@ impl Git {
 
     /// What was done here since `commit`, as patches, leaving out what merges brought in by themselves.
     pub fn own_patches(&self, commit: &Commit) -> Result<Vec<String>> {
-        let patch = |args: &[&str]| self.command(args).args(PLAIN_DIFF).arg("-M").text();
+        let patch = |args: &[&str]| self.command(args).args(PLAIN_DIFF).args(["-M", "--unified=1000"]).text();
         let merges = self.log(&format!("{commit}..HEAD"), "%H", &["--first-parent", "--merges", "--reverse"])?;
         let (mut patches, mut from) = (Vec::new(), commit.0.clone());
         for merge in merges {

@@ -24,6 +24,7 @@ const NEUTRAL: &[&str] = &[
     "core.quotePath=false",
     "core.fsmonitor=false",
     "log.showSignature=false",
+    "merge.conflictStyle=diff3",
     "rerere.enabled=false",
     "submodule.recurse=false",
     "checkout.workers=0",
