@@ -5,6 +5,7 @@
 mod cli;
 mod failure;
 mod git;
+mod github;
 mod journal;
 mod names;
 mod os;

@@ -80,7 +80,13 @@ impl Origin {
         let refspecs = [format!("{}:{}", fence.commit, fence.name), format!("{head}:{}", branch.head_ref())];
         let pushed = self.patience.persist(|_| {
             let push = from.with_hooks().named("git push").args(PUSH).args(["--atomic", &guard, "origin"]);
-            judge(&remote(push).args(&refspecs).interruptible().output()?)
+            let output = remote(push).args(&refspecs).interruptible().output()?;
+            // git reports on the refs only once the hook has let the push through.
+            let stopped_here = output.code == 1 && !output.text().lines().any(|line| line.contains(&refspecs[1]));
+            if stopped_here && from.git_path("hooks/pre-push")?.exists() {
+                return Ok(Try::Done(Push::HookRefused(format!("{}\n{}", output.text(), output.stderr))));
+            }
+            judge(&output)
         })?;
         if pushed == Push::Done {
             // A single-branch clone would not note this by itself.
@@ -139,8 +145,6 @@ fn judge(output: &Output) -> Result<Try<Push>> {
         return unanswered(output);
     } else if !rejected.is_empty() {
         Push::Refused(format!("{} {}", output.failure(), rejected.join(" ")))
-    } else if output.code == 1 && !output.stderr.contains("the remote end hung up") {
-        Push::HookRefused(format!("{report}\n{}", output.stderr))
     } else {
         return unanswered(output);
     }))
