@@ -123,12 +123,22 @@ pub struct Security {
     pub fix: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Sandbox {
     /// This command's sessions are confined.
     pub always: bool,
     pub writable: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
+    /// Names of more variables for confined sessions, where a last `*` stands for any ending.
+    pub env: Vec<String>,
+    /// For a sealed command.
+    pub timeout: Duration,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self { always: false, writable: Vec::new(), readable: Vec::new(), env: Vec::new(), timeout: 15 * MINUTE }
+    }
 }
 
 #[derive(Clone, Debug)]

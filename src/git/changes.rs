@@ -73,6 +73,11 @@ impl Git {
         self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])
     }
 
+    /// What is ignored. A folder that is ignored whole is one entry.
+    pub fn ignored(&self) -> Result<Vec<PathBuf>> {
+        self.paths(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
+    }
+
     /// Files that are staged and not in HEAD.
     pub fn staged_new(&self) -> Result<Vec<PathBuf>> {
         self.paths(&["diff-index", "-z", "--cached", "--name-only", "--no-renames", "--diff-filter=A", "HEAD"])

@@ -5,6 +5,8 @@ pub mod interrupt;
 pub mod keeper;
 pub mod lock;
 pub mod process;
+pub mod sandbox;
+pub mod tree;
 
 use std::panic::resume_unwind;
 use std::thread::{self, ScopedJoinHandle};

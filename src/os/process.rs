@@ -141,6 +141,17 @@ impl Process {
         self
     }
 
+    pub fn input_from(mut self, file: File) -> Self {
+        self.command.stdin(file);
+        self
+    }
+
+    /// Gives it thirdshift's own stdin, stdout and stderr.
+    pub fn attached(mut self) -> Self {
+        self.command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(Stdio::inherit());
+        self
+    }
+
     /// Sends both stdout and stderr to a file, which a daemon can go on writing to.
     pub fn log_to(mut self, path: &Path) -> Result<Self> {
         let open = || File::options().create(true).append(true).open(path);
