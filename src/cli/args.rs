@@ -6,7 +6,11 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::options::Options;
+use super::report::ReportArgs;
+use super::schedule::Scheduler;
+use super::status::StatusArgs;
 use super::values;
+use crate::journal::Pass;
 use crate::names::IssueRef;
 
 const USAGE: &str = "thirdshift [options] <issue>
@@ -93,6 +97,51 @@ Examples:
         no_fix: bool,
         #[command(flatten)]
         options: Options,
+    },
+
+    /// Show what needs you, what awaits review and what is running
+    #[command(after_help = "\
+Examples:
+  thirdshift status
+  thirdshift status --json | jq '.needs_you[].next'")]
+    Status(StatusArgs),
+
+    /// Interrupt the command that has an issue, and wait until it has saved its work
+    #[command(after_help = "\
+Examples:
+  thirdshift stop 7
+  thirdshift stop acme/widgets#7  From outside the clone")]
+    Stop {
+        /// An Issue URL, 7, #7 or owner/repo#7
+        #[arg(value_name = "issue")]
+        issue: IssueRef,
+    },
+
+    /// Write the shift report as one HTML file, and print its path
+    #[command(after_help = "\
+Examples:
+  xdg-open \"$(thirdshift report)\"
+  thirdshift report --since 7d --output week.html")]
+    Report(ReportArgs),
+
+    /// Ask a few questions and write the config file, with every key explained
+    Setup {
+        /// Ask nothing, and change no value
+        #[arg(long)]
+        defaults: bool,
+    },
+
+    /// Print a scheduler's entry that runs a Pass in this clone
+    #[command(after_help = "\
+Examples:
+  (crontab -l; thirdshift schedule cron) | crontab -
+  thirdshift schedule systemd architect | sh
+  thirdshift schedule actions > .github/workflows/thirdshift-pickup.yml")]
+    Schedule {
+        #[arg(value_name = "scheduler", ignore_case = true)]
+        scheduler: Scheduler,
+        #[arg(value_name = "pass", default_value = "pickup", ignore_case = true)]
+        pass: Pass,
     },
 
     /// Run a command with no network, no home and a scratch copy of the checkout

@@ -15,7 +15,7 @@ pub fn show(summary: &Summary, json: bool, journal: Option<&Journal>) -> ExitCod
     } else if let Some(url) = &summary.url {
         print::out(clean(url));
     }
-    let lines = last_lines(summary).join("\n");
+    let lines = last_lines(summary);
     match journal {
         Some(journal) => journal.tell(&lines),
         None => print::err(lines),
@@ -28,7 +28,7 @@ pub fn fail(failure: Failure, json: bool) -> ExitCode {
     show(&Summary::of(&Outcome::from(failure), None), json, None)
 }
 
-fn last_lines(summary: &Summary) -> Vec<String> {
+pub fn last_lines(summary: &Summary) -> String {
     let url = clean(summary.url.as_deref().unwrap_or_default());
     let reason = clean(summary.reason.as_deref().unwrap_or_default());
     let last = match summary.result {
@@ -50,7 +50,7 @@ fn last_lines(summary: &Summary) -> Vec<String> {
         .details()
         .into_iter()
         .map(|(label, text)| format!("{} {}", paint(NOTE, format!("{label:>5}:")), clean(&text)));
-    took.into_iter().chain([last]).chain(details).collect()
+    took.into_iter().chain([last]).chain(details).collect::<Vec<_>>().join("\n")
 }
 
 /// Outside text, with any further lines indented so that none can pass for a line of thirdshift's own.

@@ -3,14 +3,21 @@
 mod args;
 mod config;
 mod ending;
+mod lookup;
 mod options;
+mod report;
 mod sandbox;
+mod schedule;
+mod setup;
 mod shift;
+mod status;
+mod stop;
 mod values;
 mod work;
 
 use std::env;
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use args::{Cli, Command};
@@ -35,35 +42,44 @@ pub fn main() -> ExitCode {
     match args::parse(&args) {
         Ok(command) => dispatch(command, &args).unwrap_or_else(|failure| ending::fail(failure, false)),
         Err(error) if error.use_stderr() => misused(&error, &args),
-        Err(help) => done(help.render().ansi()),
+        Err(help) => {
+            show(&help.render().ansi().to_string());
+            ExitCode::SUCCESS
+        }
     }
 }
 
 fn dispatch(command: Command, args: &[OsString]) -> Result<ExitCode> {
     let words = args.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    Ok(match command {
-        Command::Run { issue, options } => shift::work(Work::Issue(issue), &options, words, |_| ()),
+    match command {
+        Command::Run { issue, options } => return Ok(shift::work(Work::Issue(issue), &options, words)),
         Command::Merge(_) => unreachable!("parsing turns it into a Run"),
-        Command::Pickup(options) => shift::work(Work::Pickup, &options, words, |_| ()),
+        Command::Pickup(options) => return Ok(shift::work(Work::Pickup, &options, words)),
         Command::Architect { focus, plan_only, options } => {
-            shift::work(Work::Architect { focus, plan_only }, &options, words, |_| ())
+            return Ok(shift::work(Work::Architect { focus, plan_only }, &options, words));
         }
-        Command::Secure { fix, no_fix, options } => shift::work(Work::Secure, &options, words, |settings| {
-            options::switch(&mut settings.security.fix, fix, no_fix);
-        }),
-        Command::Sandbox { command } => sandbox::run(&command, &local_settings()?)?,
+        Command::Secure { fix, no_fix, mut options } => {
+            (options.fix, options.no_fix) = (fix, no_fix);
+            return Ok(shift::work(Work::Secure, &options, words));
+        }
+        Command::Sandbox { command } => return sandbox::run(&command, &local_settings()?),
+        Command::Status(args) => status::run(&args)?,
+        Command::Stop { issue } => stop::run(&issue)?,
+        Command::Report(args) => report::run(&args)?,
+        Command::Setup { defaults } => setup::run(defaults)?,
+        Command::Schedule { scheduler, pass } => schedule::run(scheduler, pass)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "thirdshift", &mut script);
-            done(String::from_utf8_lossy(&script))
+            show(&String::from_utf8_lossy(&script));
         }
-        Command::Version => done(Cli::command().render_version()),
-    })
+        Command::Version => show(&Cli::command().render_version()),
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
-fn done(text: impl ToString) -> ExitCode {
-    print::out(text.to_string().trim_end());
-    ExitCode::SUCCESS
+fn show(text: &str) {
+    print::out(text.trim_end());
 }
 
 /// The help comes first, so that the mistake is what stays on the screen.
@@ -77,7 +93,11 @@ fn misused(error: &clap::Error, args: &[OsString]) -> ExitCode {
 
 /// The repository of the clone that thirdshift was started in.
 fn here() -> Result<Repo> {
-    git::origin(&env::current_dir().context("find the current directory")?)
+    git::origin(&current_dir()?)
+}
+
+fn current_dir() -> Result<PathBuf> {
+    env::current_dir().context("find the current directory")
 }
 
 /// The settings of this clone's repository, or outside a clone the general ones.

@@ -71,10 +71,16 @@ pub struct Options {
     /// Print the outcome as one JSON object instead of the URL
     #[arg(long)]
     pub json: bool,
+
+    /// Only `secure` has these two flags.
+    #[arg(skip)]
+    pub fix: bool,
+    #[arg(skip)]
+    pub no_fix: bool,
 }
 
 /// A switch's value after its flag and its `--no-` form have had their say.
-pub fn switch(value: &mut bool, on: bool, off: bool) {
+fn switch(value: &mut bool, on: bool, off: bool) {
     *value = (*value || on) && !off;
 }
 
@@ -83,6 +89,7 @@ impl Options {
         switch(&mut settings.merge.always, self.merge, self.no_merge);
         switch(&mut settings.base.fix, self.base_fix, self.no_base_fix);
         switch(&mut settings.security.review, self.security_review, self.no_security_review);
+        switch(&mut settings.security.fix, self.fix, self.no_fix);
         switch(&mut settings.sandbox.always, self.sandbox, self.no_sandbox);
         switch(&mut settings.notify.email, self.email.is_some(), self.no_email);
         settings.notify.to = self.email.clone().flatten().or(settings.notify.to.take());

@@ -7,18 +7,18 @@ use super::options::Options;
 use super::work::{self, Order, Work};
 use super::{ending, here};
 use crate::failure::Result;
+use crate::journal::notify::{self, Notification};
 use crate::journal::{Journal, Launch, Pass, store, streak};
 use crate::names::Repo;
 use crate::os;
 use crate::settings::Settings;
 
-/// `adjust` applies the flags that only this command has.
-pub fn work(work: Work, options: &Options, words: Vec<String>, adjust: impl FnOnce(&mut Settings)) -> ExitCode {
-    let (repo, mut settings) = match prepare(options) {
+/// `words` are those typed after `thirdshift`.
+pub fn work(work: Work, options: &Options, words: Vec<String>) -> ExitCode {
+    let (repo, settings) = match prepare(options) {
         Ok(prepared) => prepared,
         Err(failure) => return ending::fail(failure, options.json),
     };
-    adjust(&mut settings);
     let (issue, pass) = match &work {
         Work::Issue(issue) => (Some(issue.number), None),
         Work::Pickup => (None, Some(Pass::Pickup)),
@@ -26,6 +26,9 @@ pub fn work(work: Work, options: &Options, words: Vec<String>, adjust: impl FnOn
         Work::Secure => (None, Some(Pass::Secure)),
     };
     let journal = Journal::begin(&settings, &repo, Launch { words, issue, pass, options: options.words() });
+    if let (Some(_), true, Err(failure)) = (issue, settings.notify.email, notify::addressed(&settings.notify)) {
+        journal.warn(format!("{failure}; {}", failure.hint.as_deref().unwrap_or_default()));
+    }
 
     let order = Order { work, base: options.base.clone(), dry_run: options.dry_run };
     let outcome = work::carry_out(order, &settings, &journal, &repo);
@@ -33,6 +36,11 @@ pub fn work(work: Work, options: &Options, words: Vec<String>, adjust: impl FnOn
     let (summary, record) = journal.conclude(&outcome);
     let folder = settings.logs.dir.join(repo.folder());
     let news = (!options.dry_run).then(|| streak::weigh(&folder, pass, &outcome.ending, record.began_work()));
+    if news.as_ref().is_some_and(|news| news.notify) {
+        for failure in Notification::of(&summary, pass).send(&settings.notify) {
+            journal.warn(format!("the Run notification failed: {failure}"));
+        }
+    }
     match news {
         Some(news) if news.keep => store::prune(&folder, settings.logs.keep),
         _ => journal.discard(),

@@ -1,8 +1,11 @@
 //! Events in; progress lines, status, the report and notifications out.
 
 mod event;
+pub mod notify;
+pub mod overview;
 pub mod print;
 pub mod record;
+pub mod report;
 pub mod store;
 pub mod streak;
 mod summary;

@@ -20,7 +20,7 @@ use crate::os;
 pub const EVENTS: &str = "journal.jsonl";
 pub const OUTPUT: &str = "output.log";
 const RESCUED: &str = "rescued";
-const STAMP: &str = "%Y%m%dT%H%M%S";
+const STAMP: &str = "%Y%m%dT%H%M%S%.3f";
 /// How long before a period a command can have started and still be looked for in it.
 const LONGEST_COMMAND: TimeDelta = TimeDelta::days(7);
 
@@ -44,11 +44,6 @@ fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// Every repository's folder under a `logs.dir`.
-pub fn repositories(logs: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    children(logs).flat_map(|owner| children(&owner))
-}
-
 fn commands(repository: &Path) -> impl Iterator<Item = (Time, PathBuf)> + use<> {
     children(repository).filter_map(|folder| {
         let (started, _) = NaiveDateTime::parse_and_remainder(folder.file_name()?.to_str()?, STAMP).ok()?;
@@ -56,18 +51,18 @@ fn commands(repository: &Path) -> impl Iterator<Item = (Time, PathBuf)> + use<> 
     })
 }
 
-/// A repository's commands from the newest back, each read when it is reached.
-pub fn newest_first(repository: &Path) -> impl Iterator<Item = Record> + use<> {
+/// The folders of a repository's commands, from the newest back.
+pub fn newest_first(repository: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let mut commands: Vec<_> = commands(repository).collect();
     commands.sort_unstable();
-    commands.into_iter().rev().filter_map(|(_, folder)| read(&folder))
+    commands.into_iter().rev().map(|(_, folder)| folder)
 }
 
-/// The commands that were running at any time since then, oldest first.
-pub fn since(repositories: &[PathBuf], then: Time) -> Vec<Record> {
+/// Every repository's commands that were running at any time since then, oldest first.
+pub fn since(log_dirs: &[PathBuf], then: Time) -> Vec<Record> {
+    let repositories = log_dirs.iter().flat_map(|logs| children(logs)).flat_map(|owner| children(&owner));
     let folders: Vec<_> = repositories
-        .iter()
-        .flat_map(|repository| commands(repository))
+        .flat_map(|repository| commands(&repository))
         .filter(|(started, _)| *started >= then - LONGEST_COMMAND)
         .collect();
     let in_period = |(started, folder): &(Time, PathBuf)| {

@@ -102,6 +102,8 @@ pub struct Summary {
     /// Why it failed or skipped, or what a Pass did.
     pub reason: Option<String>,
     pub hint: Option<String>,
+    /// It skipped because a limit keeps Ready issues waiting.
+    pub holds_back: bool,
     pub branch: Option<Branch>,
     pub worktree: Option<PathBuf>,
     /// The command to go on.
@@ -133,7 +135,10 @@ impl Summary {
                 (State::Filed, None)
             }
             Ending::Done(what) => (State::Done, Some(what)),
-            Ending::Skipped { reason, .. } => (State::Skipped, Some(reason)),
+            Ending::Skipped { reason, holds_back } => {
+                summary.holds_back = holds_back;
+                (State::Skipped, Some(reason))
+            }
             Ending::Planned(steps) => {
                 summary.plan = steps;
                 (State::Planned, None)

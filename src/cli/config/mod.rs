@@ -1,5 +1,6 @@
 //! `~/.thirdshift/config.toml`, checked as a whole and then resolved for one repository.
 
+pub mod explain;
 pub mod keys;
 
 use std::ops::Range;
@@ -11,7 +12,7 @@ use clap::ValueEnum;
 use keys::{ANY_HARNESS, KEYS, Key};
 use toml_edit::{Document, Item, TableLike, Value};
 
-use super::values;
+use super::values::{self, Checked};
 use crate::failure::{Failure, Result};
 use crate::names::Repo;
 use crate::os;
@@ -98,6 +99,12 @@ impl Config {
         dirs.dedup();
         Ok(dirs)
     }
+}
+
+/// Whether the key at this full path would accept the value.
+pub fn check(path: &str, value: &Value) -> Checked<()> {
+    let (.., key) = all_keys().find(|(known, ..)| known == path).ok_or("there is no such key")?;
+    (key.set)(&mut Settings::default(), value)
 }
 
 fn milliseconds(name: &str) -> Result<Option<Duration>> {

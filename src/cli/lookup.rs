@@ -1,0 +1,52 @@
+//! Finds the commands that worked on an issue, for `logs` and `stop`.
+
+use std::path::PathBuf;
+
+use super::config::Config;
+use super::here;
+use crate::failure::{Failure, Result};
+use crate::journal::record::Record;
+use crate::journal::store;
+use crate::names::{IssueRef, Number, Repo};
+
+pub struct Lookup {
+    pub repo: Repo,
+    pub issue: Number,
+    folder: PathBuf,
+}
+
+impl Lookup {
+    pub fn new(issue: &IssueRef) -> Result<Self> {
+        let config = Config::load()?;
+        let unnamed = |_| {
+            Failure::refused(format!("outside a clone, {} does not say which repository", issue.number))
+                .hint(format!("give the issue's URL, or <owner>/<repo>{}", issue.number))
+        };
+        let repo = issue.repo.clone().map_or_else(|| here().map_err(unnamed), Ok)?;
+        let folder = config.settings(Some(&repo), None)?.logs.dir.join(repo.folder());
+        Ok(Self { repo, issue: issue.number, folder })
+    }
+
+    /// The commands that were given the issue or ran it, newest first.
+    pub fn commands(&self) -> impl Iterator<Item = Record> {
+        store::newest_first(&self.folder).filter_map(|folder| store::read(&folder)).filter(|record| self.is_in(record))
+    }
+
+    /// Those that are at it now. The one that holds the Lease comes before any that is about to be refused.
+    pub fn running(&self) -> Option<Record> {
+        let alive = store::newest_first(&self.folder).filter(|folder| store::is_alive(folder));
+        let at_it = |record: &Record| {
+            let ended = record.lane(Some(self.issue)).is_some_and(|lane| lane.ended.is_some());
+            self.is_in(record) && (!ended || record.issue() == Some(self.issue))
+        };
+        alive.filter_map(|folder| store::read(&folder)).filter(at_it).max_by_key(Record::began_work)
+    }
+
+    fn is_in(&self, record: &Record) -> bool {
+        record.header.launch.issue == Some(self.issue) || record.run(self.issue).is_some()
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}{}", self.repo, self.issue)
+    }
+}
