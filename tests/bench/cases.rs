@@ -136,8 +136,9 @@ fn copy_back_in_time(journal: &Path, copy: i64) {
         (time - shift).to_rfc3339_opts(SecondsFormat::Millis, true)
     };
     let text = fs::read_to_string(journal).unwrap().replace(r#""issue":7"#, &format!(r#""issue":{issue}"#));
+    let text = text.replace(r#""about":7"#, &format!(r#""about":{issue}"#));
     let then = Utc::now() - shift;
-    let name = format!("{}-issue-{issue}-abcdef", then.format("%Y%m%dT%H%M%S"));
+    let name = format!("{}-issue-{issue}-abcdef", then.format("%Y%m%dT%H%M%S%.3f"));
     let folder = journal.parent().unwrap().with_file_name(name);
     fs::create_dir(&folder).unwrap();
     let mut file = File::create(folder.join("journal.jsonl")).unwrap();
