@@ -149,6 +149,13 @@ impl<'a> Item<'a> {
         format!("{}{}", self.repository, self.issue.map(|issue| issue.to_string()).unwrap_or_default())
     }
 
+    /// For a Spec, the Runs of its Tickets in the same command.
+    pub fn tickets(&self) -> impl Iterator<Item = &'a Lane> {
+        let is_ticket =
+            |lane: &&Lane| lane.run.as_ref().is_some_and(|run| run.spec.is_some() && run.spec == self.issue);
+        self.record.lanes.iter().filter(is_ticket)
+    }
+
     /// The reason, or for a command that had no chance to give one, what is known.
     pub fn why(&self) -> Option<String> {
         match (self.state, self.step) {

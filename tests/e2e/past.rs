@@ -63,7 +63,7 @@ impl Past {
     pub fn start(&mut self, title: &str, spec: Option<u64>) -> &mut Self {
         let branch = format!("issue-{}", self.issue.unwrap());
         self.event(json!({
-            "event": "run_started", "title": title, "branch": branch, "base": "main", "merge": false, "spec": spec,
+            "event": "run_started", "title": title, "branch": branch, "base": "main", "merge": true, "spec": spec,
         }))
     }
 

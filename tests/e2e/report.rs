@@ -26,6 +26,8 @@ fn the_report_tells_a_night() {
         "2 need you 2 await review 3 merged $56.68 for 18 sessions",
         "repairs exhausted: CI red",
         "landed Expire baskets after 30 days #223 · 1h 16m · 1 Repair · $6.89",
+        "acme/widgets#220 · 3h 10m · 1 Repair · $25.35",
+        "Pull request #334",
         "Agent 7h 16m CI 3h 49m Waiting 1h 36m",
         "CI red 4 Conflict 1 Verify failed 1",
         "acme/widgets $37.18 acme/shipping $19.50",

@@ -40,12 +40,12 @@ Needs you (2)
     it changes the protected path migrations/0042_orders.sql
     hint: review it and merge it yourself
     https://github.com/acme/widgets/pull/334
-    $ cd ~/code/widgets && thirdshift --base main 234
+    $ cd ~/code/widgets && thirdshift merge --base main 234
   acme/shipping#51 Split parcels that are over the carrier's…  failed 4h 35m ago
     repairs exhausted: CI red
     hint: the check `integration` is still red
     https://github.com/acme/shipping/pull/151
-    $ cd ~/code/shipping && thirdshift --base main 51
+    $ cd ~/code/shipping && thirdshift merge --base main 51
 
 Awaits review (2)
   acme/widgets#220 Let customers save a basket for later        ready 5h 30m ago

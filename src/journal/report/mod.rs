@@ -148,15 +148,27 @@ fn link(item: &Item<'_>) -> String {
     item.url.filter(|url| url.starts_with("https://github.com/")).map_or_else(issue, String::from)
 }
 
-/// What a row says under its title.
+fn link_text(item: &Item<'_>) -> String {
+    match link(item).rsplit('/').collect::<Vec<_>>()[..] {
+        [number, "pull", _, _, _, _, _] => format!("Pull request #{number}"),
+        [number, "issues", _, _, _, _, _] => format!("Issue #{number}"),
+        _ => "Repository".into(),
+    }
+}
+
+/// What a row says under its title. A Spec's figures take in its Tickets'.
 fn facts(row: &Row<'_>) -> String {
     let item = row.item;
-    let repairs = item.lane.map_or(0, |lane| lane.repairs.len());
+    let (mut spend, mut repairs) = (Spend::default(), 0);
+    for lane in item.lane.into_iter().chain(item.tickets()) {
+        spend += lane.spend;
+        repairs += lane.repairs.len();
+    }
     let facts = [
         Some(item.issue.filter(|_| item.spec.is_some()).map_or_else(|| item.name(), |ticket| ticket.to_string())),
         Some(row.length()),
         (repairs > 0).then(|| text::count(repairs, "Repair")),
-        price(&item.spend),
+        price(&spend),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }

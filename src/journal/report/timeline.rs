@@ -72,10 +72,9 @@ impl<'a> Row<'a> {
     pub fn new(item: &'a Item<'a>, now: Time) -> Self {
         let ended = if item.state == State::Running { now } else { item.since }.max(item.started);
         let steps = item.lane.map_or(&[][..], |lane| &lane.steps);
-        let tickets = item.record.lanes.iter().filter_map(|lane| {
-            let run = lane.run.as_ref().filter(|run| run.spec.is_some() && run.spec == item.issue)?;
-            Some((run.started, lane.ended.as_ref().map_or(ended, |(at, _)| *at)))
-        });
+        let tickets = item
+            .tickets()
+            .filter_map(|lane| Some((lane.run.as_ref()?.started, lane.ended.as_ref().map_or(ended, |(at, _)| *at))));
         let tickets = tickets.reduce(|(from, to), (started, ended)| (from.min(started), to.max(ended)));
         let starts = [(item.started, Phase::Own, "getting ready")].into_iter();
         let starts = starts.chain(steps.iter().map(|step| (step.at, step.phase, step.text.as_str())));
