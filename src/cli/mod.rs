@@ -9,11 +9,11 @@ mod report;
 mod sandbox;
 mod schedule;
 mod setup;
-mod shift;
 mod status;
 mod stop;
 mod values;
 mod work;
+mod working;
 
 use std::env;
 use std::ffi::OsString;
@@ -52,15 +52,15 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command, args: &[OsString]) -> Result<ExitCode> {
     let words = args.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     match command {
-        Command::Run { issue, options } => return Ok(shift::work(Work::Issue(issue), &options, words)),
+        Command::Run { issue, options } => return Ok(working::run(Work::Issue(issue), &options, words)),
         Command::Merge(_) => unreachable!("parsing turns it into a Run"),
-        Command::Pickup(options) => return Ok(shift::work(Work::Pickup, &options, words)),
+        Command::Pickup(options) => return Ok(working::run(Work::Pickup, &options, words)),
         Command::Architect { focus, plan_only, options } => {
-            return Ok(shift::work(Work::Architect { focus, plan_only }, &options, words));
+            return Ok(working::run(Work::Architect { focus, plan_only }, &options, words));
         }
         Command::Secure { fix, no_fix, mut options } => {
             (options.fix, options.no_fix) = (fix, no_fix);
-            return Ok(shift::work(Work::Secure, &options, words));
+            return Ok(working::run(Work::Secure, &options, words));
         }
         Command::Sandbox { command } => return sandbox::run(&command, &local_settings()?),
         Command::Status(args) => status::run(&args)?,

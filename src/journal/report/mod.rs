@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use askama::Template;
 use chrono::Local;
-use timeline::{Row, Shift, Use};
+use timeline::{Row, Stretch, Use};
 
 use super::overview::{self, Item, roughly};
 use super::record::Record;
@@ -25,7 +25,7 @@ struct Page<'a> {
     merged: usize,
     running: usize,
     spend: Spend,
-    shifts: Vec<Shift<'a>>,
+    stretches: Vec<Stretch<'a>>,
     charts: [Chart; 3],
 }
 
@@ -68,7 +68,7 @@ pub fn page(records: &[Record], from: Time, now: Time) -> Result<String> {
         running: items.iter().filter(|item| item.state == State::Running && item.spec.is_none()).count(),
         spend: overview::total_spend(&items),
         charts: [time_chart(&rows), repair_chart(&items), cost_chart(&items)],
-        shifts: Shift::split(rows),
+        stretches: Stretch::split(rows),
     };
     page.render().map_err(|error| Failure::failed(format!("could not render the report: {error}")))
 }

@@ -8,7 +8,7 @@ use crate::journal::overview::{Item, roughly};
 use crate::journal::record::between;
 use crate::journal::{Phase, State, Time};
 
-/// Work that starts after this long a pause, or this long into a shift, opens a new one.
+/// Work that starts after this long a pause, or this long into a stretch, opens a new one.
 const PAUSE: TimeDelta = TimeDelta::hours(5);
 const LONGEST: TimeDelta = TimeDelta::hours(16);
 const MOST_TICKS: i32 = 6;
@@ -106,29 +106,29 @@ impl<'a> Row<'a> {
     }
 }
 
-/// A stretch of work, such as one night, with an axis of its own.
-pub struct Shift<'a> {
+/// Work without a long pause, such as one night, with an axis of its own.
+pub struct Stretch<'a> {
     pub rows: Vec<Row<'a>>,
     from: Time,
     to: Time,
 }
 
-impl<'a> Shift<'a> {
-    /// The rows, which are oldest first, in shifts that are newest first. One command's rows stay together.
+impl<'a> Stretch<'a> {
+    /// The rows, which are oldest first, in stretches that are newest first. One command's rows stay together.
     pub fn split(rows: impl IntoIterator<Item = Row<'a>>) -> Vec<Self> {
-        let mut shifts: Vec<Self> = Vec::new();
+        let mut stretches: Vec<Self> = Vec::new();
         for row in rows {
             let begun = row.item.record.started;
-            match shifts.last_mut().filter(|shift| begun - shift.to < PAUSE && begun - shift.from < LONGEST) {
-                Some(shift) => {
-                    (shift.from, shift.to) = (shift.from.min(row.item.started), shift.to.max(row.ended));
-                    shift.rows.push(row);
+            match stretches.last_mut().filter(|stretch| begun - stretch.to < PAUSE && begun - stretch.from < LONGEST) {
+                Some(stretch) => {
+                    (stretch.from, stretch.to) = (stretch.from.min(row.item.started), stretch.to.max(row.ended));
+                    stretch.rows.push(row);
                 }
-                None => shifts.push(Self { from: row.item.started, to: row.ended, rows: vec![row] }),
+                None => stretches.push(Self { from: row.item.started, to: row.ended, rows: vec![row] }),
             }
         }
-        shifts.reverse();
-        shifts
+        stretches.reverse();
+        stretches
     }
 
     pub fn title(&self) -> String {

@@ -14,7 +14,7 @@ use crate::os;
 use crate::settings::Settings;
 
 /// `words` are those typed after `thirdshift`.
-pub fn work(work: Work, options: &Options, words: Vec<String>) -> ExitCode {
+pub fn run(work: Work, options: &Options, words: Vec<String>) -> ExitCode {
     let (repo, settings) = match prepare(options) {
         Ok(prepared) => prepared,
         Err(failure) => return ending::fail(failure, options.json),
