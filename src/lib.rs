@@ -12,6 +12,7 @@ mod os;
 mod outcome;
 mod patience;
 mod secrets;
+mod session;
 mod settings;
 mod text;
 

@@ -63,6 +63,12 @@ pub struct Harness {
     pub permission_mode: Option<String>,
 }
 
+impl Harness {
+    pub fn permission_mode(&self) -> &str {
+        self.permission_mode.as_deref().unwrap_or("auto")
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Merge {
     /// This command ends in a Self-merge.

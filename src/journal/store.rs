@@ -35,7 +35,7 @@ pub(super) fn rescue_folder(command: &Path) -> PathBuf {
     command.with_file_name(RESCUED).join(command.file_name().unwrap_or_default())
 }
 
-pub(super) fn append_to(path: &Path) -> Result<File> {
+pub fn append_to(path: &Path) -> Result<File> {
     path.parent().map_or(Ok(()), os::files::private_dir)?;
     File::options().create(true).append(true).mode(0o600).open(path).context(format_args!("write {}", path.display()))
 }

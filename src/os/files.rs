@@ -1,10 +1,12 @@
 //! Files that only their owner can read, and that a crash leaves whole.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -27,6 +29,17 @@ pub fn write(path: &Path, content: &[u8]) -> Result<()> {
         Ok(())
     };
     replace().context(format_args!("write {}", path.display()))
+}
+
+/// Opens a file that a session could have swapped for a link to a secret, or for a pipe that never ends.
+pub fn open_plain(path: &Path) -> io::Result<File> {
+    let not_plain = || io::Error::other("it is not a plain file");
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = match rustix::fs::open(path, flags, Mode::empty()) {
+        Err(Errno::LOOP) => return Err(not_plain()),
+        opened => File::from(opened?),
+    };
+    if file.metadata()?.is_file() { Ok(file) } else { Err(not_plain()) }
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
