@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 use chrono::Utc;
 use tempfile::TempDir;
 
-use super::harness::{Call, Trouble, prose};
-use super::launch::{Cut, Exit, Launch};
+use super::ending::Ending;
+use super::harness::{Call, Trouble};
+use super::launch::Launch;
 use super::progress::Progress;
 use super::prompt::{Prompt, Resume};
 use super::reading::{Reading, Thread};
 use super::usage::clock;
 use super::{Agent, Desk, Handback, skills};
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Kind, Result};
 use crate::journal::{Event, Phase, Spend, Time};
 use crate::os::{files, interrupt};
 use crate::text;
@@ -52,17 +53,6 @@ struct Used {
     background: bool,
     handback: bool,
     fresh_start: bool,
-}
-
-/// How a launch ended.
-enum Ending {
-    Good {
-        abandoned: Vec<String>,
-    },
-    Stalled,
-    Troubled(Trouble, Failure),
-    /// It failed before its first turn.
-    Stillborn(Failure),
 }
 
 impl<'a> Conversation<'a> {
@@ -110,7 +100,7 @@ impl<'a> Conversation<'a> {
                     self.desk.journal.warn("the session again ended with background work unfinished");
                 }
                 match accept(self.desk.handback) {
-                    Err(failure) if first_time(&mut self.used.handback) => {
+                    Err(failure) if failure.kind == Kind::Failed && first_time(&mut self.used.handback) => {
                         Ok(Some(Resume::Handback { problem: failure.cause }))
                     }
                     verdict => verdict.map(|()| None),
@@ -130,11 +120,11 @@ impl<'a> Conversation<'a> {
                 Ok(last.or(Some(Resume::Outage)))
             }
             // The Harness no longer has the session. The work is in the Worktree, so a new one can go on.
-            Ending::Stillborn(_) if last.is_some() && first_time(&mut self.used.fresh_start) => {
+            Ending::NeverBegan(_) if last.is_some() && first_time(&mut self.used.fresh_start) => {
                 self.thread = Thread::default();
                 Ok(last)
             }
-            Ending::Stillborn(failure) => Err(failure),
+            Ending::NeverBegan(failure) => Err(failure),
         }
     }
 
@@ -152,6 +142,7 @@ impl<'a> Conversation<'a> {
         };
         let prompt_file = self.plugin.path().join("prompt.md");
         files::write(&prompt_file, prompt.as_bytes())?;
+        self.announce(resume);
         let call = Call {
             options: &agent.harness,
             prompt: &prompt,
@@ -164,24 +155,22 @@ impl<'a> Conversation<'a> {
         };
 
         let mut reading = Reading::new(self.thread.clone(), agent.harness.permission_mode());
-        let (started, log) = (Instant::now(), self.log.clone());
-        Self::announce(agent, desk, self.label, &log, resume);
-        if resume.is_none() {
-            self.progress.skill(self.skill);
-        }
-        let exit = Launch { agent, desk, progress: &mut self.progress, reading: &mut reading }.run(&call, &log);
+        let started = Instant::now();
+        let exit = Launch { agent, desk, progress: &mut self.progress, reading: &mut reading }.run(&call, &self.log);
         self.account(&reading, started.elapsed());
-        self.judge(&reading, &exit?)
+        Ending::of(agent, &reading, &exit?, &self.progress)
     }
 
-    fn announce(agent: &Agent, desk: &Desk, label: &str, log: &std::path::Path, resume: Option<&Resume>) {
-        let step = match resume {
-            None => format!("starting the {label} session with {}", agent.name()),
-            Some(resume) => format!("resuming the {label} session: {}", resume.summary()),
-        };
-        desk.journal.step(Phase::Agent, step);
-        let log = log.file_name().unwrap_or_default().to_string_lossy().into();
-        desk.journal.record(Event::SessionStarted { label: label.into(), harness: agent.name().into(), log });
+    fn announce(&mut self, resume: Option<&Resume>) {
+        let (journal, label, harness) = (self.desk.journal, self.label, self.agent.name());
+        let log = self.log.file_name().unwrap_or_default().to_string_lossy().into();
+        journal.record(Event::SessionStarted { label: label.into(), harness: harness.into(), log });
+        if let Some(resume) = resume {
+            journal.step(Phase::Agent, format!("resuming the {label} session: {}", resume.summary()));
+        } else {
+            journal.step(Phase::Agent, format!("starting the {label} session with {harness}"));
+            self.progress.skill(self.skill);
+        }
     }
 
     fn account(&mut self, reading: &Reading, took: Duration) {
@@ -195,40 +184,6 @@ impl<'a> Conversation<'a> {
         let used = [Some(text::duration(took)), spend.cost.map(|cost| format!("${cost:.2}")), tokens];
         let used = text::list(used.into_iter().flatten());
         self.desk.journal.step(Phase::Own, format!("the {} session ended: {used}", self.label));
-    }
-
-    fn judge(&self, reading: &Reading, Exit { output, cut }: &Exit) -> Result<Ending> {
-        let name = self.agent.name();
-        let by_its_result = *cut == Some(Cut::Lingered) || (output.timed_out && reading.is_over());
-        if reading.result == Some(Ok(())) && !reading.hopeless && (by_its_result || output.ok()) {
-            let abandoned = reading.abandoned().iter().map(|task| self.progress.safe(task, 200)).collect();
-            return Ok(Ending::Good { abandoned });
-        }
-        if output.timed_out && !by_its_result {
-            let limit = text::duration(self.agent.limits.session);
-            return Err(Failure::failed(format!("{name} passed the session limit of {limit}"))
-                .hint("split the issue, or raise limits.session"));
-        }
-        let (reason, trouble) = match &reading.result {
-            Some(Err(reason)) if !reason.is_empty() => (reason.as_str(), reading.trouble),
-            // Before any turn, stderr can only be the Harness's own.
-            _ if !reading.began => (output.stderr.as_str(), reading.trouble.or_else(|| prose::trouble(&output.stderr))),
-            None if output.stderr.is_empty() => ("it gave no result", reading.trouble),
-            _ => (output.stderr.lines().last().unwrap_or_default(), reading.trouble),
-        };
-        let mut cause = format!("{name} exited {}", output.code);
-        if !reason.is_empty() && !self.progress.discreet {
-            cause = format!("{cause}: {}", self.progress.safe(reason, 400));
-        }
-        match trouble {
-            Some(trouble) => Ok(Ending::Troubled(trouble, Failure::circumstance(cause))),
-            None if *cut == Some(Cut::Stalled) => Ok(Ending::Stalled),
-            None if output.stderr.contains("No space left on device") => {
-                Err(Failure::circumstance(cause).hint("free some disk space"))
-            }
-            None if reading.began => Err(Failure::failed(cause)),
-            None => Ok(Ending::Stillborn(Failure::failed(cause))),
-        }
     }
 
     /// Waits until the trouble has passed, or fails if waiting will not help.

@@ -77,11 +77,9 @@ impl Handback {
         if read.map_err(|error| Failure::failed(format!("{name} cannot be read: {error}")))? > LARGEST {
             return Err(Failure::failed(format!("{name} is larger than the limit of 1 MiB")));
         }
-        let text = decode(&bytes).replace("\r\n", "\n").replace('\r', "\n");
-        if text.contains('\0') {
-            return Err(Failure::failed(format!("{name} is not UTF-8 text")));
-        }
-        Ok(Some(text.trim_start_matches('\u{feff}').trim().into()))
+        let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+        let text = text.ok_or_else(|| Failure::failed(format!("{name} is not UTF-8 text")))?;
+        Ok(Some(text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n").replace('\r', "\n")))
     }
 
     /// The entries with this name in any letter case.
@@ -103,7 +101,7 @@ impl Description {
     fn parse(text: &str) -> Result<Self> {
         let fenced = regex!(r"(?s)^(?:```|~~~)[^\n]*\n(.*)\n(?:`{3,}|~{3,})$").captures(text);
         let text = fenced.as_ref().map_or(text, |fenced| fenced[1].trim());
-        let heading = regex!(r"^(?:#[^\S\n]*([^#\s].*?|#\d.*?)(?: +#+)?|(.+)\n=+)[^\S\n]*(?:\n|$)").captures(text);
+        let heading = regex!(r"^(?:#[^\S\n]*(\S.*?)(?: +#+)?|(.+)\n=+)[^\S\n]*(?:\n|$)").captures(text);
         let Some(heading) = heading.filter(|_| !text.starts_with("##")) else {
             let found = if text.is_empty() { "is empty" } else { "has no title" };
             return Err(Failure::failed(format!("pr.md {found}: its first line must be `# ` and the title")));
@@ -112,16 +110,6 @@ impl Description {
         let body = text[heading[0].len()..].trim_start_matches('\n').trim_end();
         Ok(Self { title: text::line(title, LONGEST_TITLE), body: body.into() })
     }
-}
-
-/// UTF-8, or UTF-16 with its byte order mark, as PowerShell writes it.
-fn decode(bytes: &[u8]) -> String {
-    let unit = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes).into(),
-    };
-    String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
 }
 
 fn remove(path: &Path) -> Result<()> {

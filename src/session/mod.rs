@@ -5,6 +5,7 @@ mod catalogue;
 mod commits;
 mod conversation;
 mod credentials;
+mod ending;
 mod handback;
 mod harness;
 mod launch;
@@ -14,6 +15,7 @@ mod prompt;
 mod quote;
 mod reading;
 mod skills;
+mod transcript;
 mod usage;
 
 use std::ffi::OsString;
@@ -26,6 +28,7 @@ use conversation::Conversation;
 pub use handback::{Description, Handback};
 use harness::Adapter;
 pub use prompt::{FailedCheck, Feedback, Prompt, Remark, Subject, Task};
+pub use transcript::Transcript;
 use usage::Usage;
 
 use crate::failure::{Failure, Result};
@@ -118,8 +121,8 @@ impl Agent {
 
     /// Runs one session with all its Resumes, logged as `<label>.jsonl`.
     ///
-    /// Unless the agent hands back `blocked.md`, `accept` judges the Hand-back. Its first failure
-    /// is put to the agent in a Resume, and its second is the result.
+    /// Unless the agent hands back `blocked.md`, `accept` judges the Hand-back. The first fault
+    /// that it finds is put to the agent in a Resume, and the second is the result.
     pub fn run(
         &self,
         desk: &Desk,

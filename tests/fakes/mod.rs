@@ -20,7 +20,7 @@ use std::process::ExitCode;
 use stage::Stage;
 
 /// The names to link the executable under.
-pub const ROLES: &[&str] = &["gh", "ssh", "claude"];
+pub const ROLES: &[&str] = &["gh", "ssh", "claude", "codex", "opencode", "agy", "grok", "muse"];
 
 /// The name that this process was started under.
 pub fn called_as() -> String {
@@ -34,6 +34,11 @@ pub fn play() -> Option<ExitCode> {
         "gh" => gh::main,
         "ssh" => ssh::main,
         "claude" => agent::claude::main,
+        "codex" => agent::codex::main,
+        "opencode" => agent::opencode::main,
+        "agy" => agent::agy::main,
+        "grok" => agent::grok::main,
+        "muse" => agent::muse::main,
         _ => return None,
     };
     let args: Vec<String> = env::args().skip(1).collect();

@@ -75,6 +75,11 @@ impl World {
         Plan::edit(&self.stage, |plan| plan.logged_out = true);
     }
 
+    /// A usage limit that a session hits lasts this long. Without it, about a second.
+    pub fn limit_resets_in(&self, seconds: i64) {
+        Plan::edit(&self.stage, |plan| plan.reset_in = seconds);
+    }
+
     /// Writes `~/.thirdshift/config.toml`.
     pub fn config(&self, toml: &str) {
         let dir = self.machine.home.join(".thirdshift");

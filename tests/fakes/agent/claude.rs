@@ -1,67 +1,30 @@
 //! Claude Code's command line and its `stream-json` format.
 
-use std::io;
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use super::super::stage::Stage;
-use super::{Plan, Session, option};
+use super::{End, Session, Stage, accepts, in_seconds, in_words, logged_out, option, stdin, unknown};
 
 const VERSION: &str = "2.1.358";
+const OPTIONS: &str = "-p --verbose --permission-mode= --plugin-dir= --add-dir= --output-format= --model= --effort= \
+    --max-budget-usd= --max-turns= --resume= --allowedTools= --settings=";
 
 pub fn main(stage: &Stage, args: &[&str]) -> ExitCode {
     match args {
         ["--version"] => println!("{VERSION} (Claude Code)"),
         ["auth", "status", ..] => {
-            let logged_out = Plan::edit(stage, |plan| plan.logged_out);
-            println!("{}", json!({ "loggedIn": !logged_out, "apiProvider": "firstParty" }));
-            return ExitCode::from(u8::from(logged_out));
+            println!("{}", json!({ "loggedIn": !logged_out(stage), "apiProvider": "firstParty" }));
+            return ExitCode::from(u8::from(logged_out(stage)));
         }
-        _ if args.contains(&"-p") => {
-            let prompt = io::read_to_string(io::stdin()).unwrap();
-            let session = Session::begin(stage, args, prompt, option(args, "--plugin-dir"));
-            return ExitCode::from(stream(stage, &session));
+        ["-p", ..] if accepts(OPTIONS, args) => {
+            let session = Session::begin(stage, args, stdin(), option(args, "--resume"));
+            let opening = [init(&session), tool_call(&session, "Bash")];
+            return session.play(stage, &opening, |end| closing(&session, end));
         }
-        _ => return super::super::unknown(stage, &format!("claude {args:?}")),
+        _ => return unknown(stage, args),
     }
     ExitCode::SUCCESS
-}
-
-fn stream(stage: &Stage, session: &Session) -> u8 {
-    let named = session.option("--resume").or(session.option("--session-id"));
-    let id = named.map_or_else(|| uuid::Uuid::new_v4().to_string(), String::from);
-    let emit = |mut event: Value| {
-        event["session_id"] = json!(id);
-        println!("{event}");
-    };
-
-    if let Some(replay) = session.replay() {
-        session.act(stage, replay.before);
-        for line in replay.recording.lines() {
-            let mut event: Value = serde_json::from_str(line).unwrap();
-            if event["subtype"] == "init" {
-                event = init(session);
-            }
-            emit(event);
-        }
-        return replay.code;
-    }
-
-    emit(init(session));
-    let tool = json!({ "type": "tool_use", "id": "toolu_1", "name": "Bash", "input": { "command": "make test" } });
-    emit(json!({ "type": "assistant", "message": { "role": "assistant", "content": [tool] } }));
-    let code = session.act(stage, &session.script);
-    emit(json!({
-        "type": "result",
-        "subtype": if code == 0 { "success" } else { "error_during_execution" },
-        "is_error": code != 0,
-        "result": if code == 0 { "Done." } else { "The script failed." },
-        "num_turns": 2,
-        "total_cost_usd": 0.25,
-        "usage": { "input_tokens": 1000, "output_tokens": 100 },
-    }));
-    code
 }
 
 fn init(session: &Session) -> Value {
@@ -70,6 +33,7 @@ fn init(session: &Session) -> Value {
     json!({
         "type": "system",
         "subtype": "init",
+        "session_id": session.id,
         "cwd": session.cwd,
         "model": session.option("--model").unwrap_or("scripted"),
         "permissionMode": session.option("--permission-mode"),
@@ -78,4 +42,39 @@ fn init(session: &Session) -> Value {
         "plugins": [{ "name": "thirdshift" }],
         "claude_code_version": VERSION,
     })
+}
+
+pub(super) fn tool_call(session: &Session, name: &str) -> Value {
+    let tool = json!({ "type": "tool_use", "id": "toolu_1", "name": name, "input": { "command": "make test" } });
+    json!({ "type": "assistant", "session_id": session.id, "message": { "role": "assistant", "content": [tool] } })
+}
+
+/// The cost includes the session's earlier launches.
+pub(super) fn result(session: &Session, end: End) -> Value {
+    json!({
+        "type": "result",
+        "subtype": if end == End::Failed { "error_during_execution" } else { "success" },
+        "session_id": session.id,
+        "is_error": end != End::Done,
+        "result": in_words(end),
+        "num_turns": 2,
+        "total_cost_usd": 0.25 * session.launch as f64,
+        "usage": { "input_tokens": 1000, "output_tokens": 100 },
+    })
+}
+
+fn closing(session: &Session, end: End) -> Vec<Value> {
+    let (sign, status) = match end {
+        End::Done | End::Failed => return vec![result(session, end)],
+        End::LoseLogin => (json!({ "type": "assistant", "error": "authentication_failed" }), 401),
+        End::Overload => (json!({ "type": "assistant", "error": "server_error" }), 503),
+        End::HitLimit(seconds) => {
+            let info = json!({ "status": "rejected", "resetsAt": in_seconds(seconds) });
+            (json!({ "type": "rate_limit_event", "rate_limit_info": info }), 429)
+        }
+    };
+    let mut result = result(session, end);
+    result["terminal_reason"] = json!("api_error");
+    result["api_error_status"] = json!(status);
+    vec![sign, result]
 }

@@ -54,6 +54,13 @@ open_pr() {
 # emit <line>: prints a line as the Harness.
 emit() { printf '%s\n' "$1" >&3; }
 
+# Each of these ends the session as its Harness would.
+lose_login() { exit 71; }
+hit_limit() { exit 72; }
+overload() { exit 73; }
+# Exits 0 and prints nothing more.
+vanish() { exit 74; }
+
 mark() { : > "$STAGE/marks/$1"; }
 await() { until [ -e "$STAGE/marks/$1" ]; do sleep 0.02; done; }
 hang() { sleep 600; }
