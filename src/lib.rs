@@ -2,6 +2,7 @@
 //! `docs/architecture.md` is the map of these modules.
 #![allow(dead_code)]
 
+mod ci;
 mod cli;
 mod failure;
 mod git;
@@ -10,10 +11,13 @@ mod journal;
 mod names;
 mod os;
 mod outcome;
+mod pass;
 mod patience;
+mod run;
 mod secrets;
 mod session;
 mod settings;
+mod spec;
 mod text;
 
 pub use cli::main;

@@ -53,8 +53,9 @@ impl Git {
         )
     }
 
-    pub fn commits(&self, range: &str) -> Result<Vec<Commit>> {
-        Ok(self.log(range, "%H", &[])?.into_iter().map(Commit).collect())
+    /// The commits that `git rev-list` finds for these revisions, newest first.
+    pub fn commits(&self, revisions: &[&str]) -> Result<Vec<Commit>> {
+        Ok(self.lines(&[&["rev-list"], revisions, &["--"]].concat())?.into_iter().map(Commit).collect())
     }
 
     /// Short id and subject of the newest commits in `range`.
@@ -134,5 +135,20 @@ impl Git {
         let branches = branches.iter().filter_map(|line| line.split_once(' '));
         let ours = branches.filter(|(tip, name)| made.iter().any(|commit| commit == tip) && visited(name));
         Ok(ours.map(|(tip, name)| (Branch(name.into()), Commit(tip.into()))).collect())
+    }
+
+    /// Whether the branch is younger than this checkout, by their reflogs.
+    pub fn was_created_since_checkout(&self, branch: &Branch) -> bool {
+        let born = |name: &str| {
+            let entry = self.log(name, "%gd", &["--walk-reflogs", "--date=unix"]).ok()?.pop()?;
+            entry.rsplit_once('{')?.1.trim_end_matches('}').parse::<u64>().ok()
+        };
+        born("HEAD").zip(born(&branch.head_ref())).is_some_and(|(checkout, branch)| branch >= checkout)
+    }
+
+    /// Whether HEAD has a commit, other than a merge, that neither origin nor any of `known` has.
+    pub fn has_unpublished(&self, known: &[&Commit]) -> Result<bool> {
+        let list = self.command(&["rev-list", "--ignore-missing", "--no-merges", "-1", "HEAD", "--not", "--remotes=origin"]);
+        Ok(!list.args(known.iter().map(|commit| &commit.0)).arg("--").text()?.is_empty())
     }
 }

@@ -111,7 +111,10 @@ impl Origin {
     /// Deletes a branch if it is still at `tip`, so that nobody's later commit goes with it.
     pub fn delete_branch(&self, branch: &Branch, tip: &Commit) -> Result<()> {
         match self.swap(&branch.head_ref(), Some(tip), None)? {
-            Push::Done => Ok(()),
+            Push::Done => {
+                let _lock = self.launch.lock()?;
+                self.launch.git.set_ref(&branch.origin_ref(), None)
+            }
             refusal => {
                 self.fetch(&[branch], &[])?;
                 match (self.launch.git.on_origin(branch)?, refusal) {

@@ -9,7 +9,6 @@ use super::shapes::nodes;
 use super::{GitHub, Remark};
 use crate::failure::Result;
 use crate::names::Number;
-use crate::os;
 
 #[derive(Debug, Deserialize)]
 pub struct Discussion {
@@ -43,15 +42,18 @@ impl GitHub {
         )
     }
 
-    /// Replies in a review thread, or without one under the pull request.
-    pub fn reply(&self, pull: &Pull, thread: Option<&str>, text: &str) -> Result<()> {
-        let note = format!("reply {}", os::unique_id());
+    /// Replies in a review thread, or without one under the pull request, unless `to` has its reply already.
+    pub fn reply(&self, pull: &Pull, thread: Option<&str>, to: &str, text: &str) -> Result<()> {
+        let note = format!("reply to {to}.");
         let body = signed(text, &note);
         let look = || {
             let Discussion { comments, threads, .. } = self.discussion(pull.number)?;
             let mut all = comments.iter().chain(threads.iter().flat_map(|thread| &thread.comments));
             Ok(all.any(|comment| comment.body.contains(&note)).then_some(()))
         };
+        if look()?.is_some() {
+            return Ok(());
+        }
         let Some(thread) = thread else { return self.post(&pull.id, &body, look) };
         let request = self.mutation("Reply", json!({"pullRequestReviewThreadId": thread, "body": body}));
         Ok(self.write_once(&request, |_| Ok(()), look)??)

@@ -105,6 +105,11 @@ impl GitHub {
         Ok(all.into_iter().filter(|pull| !pull.is_cross_repository).collect())
     }
 
+    pub fn is_base_of_open_pull(&self, branch: &Branch) -> Result<bool> {
+        let pointer = "/repository/pullRequests/totalCount";
+        self.read(query!("pulls_into"), json!({"branch": branch}), pointer, None).map(|open: usize| open > 0)
+    }
+
     pub fn open_pull(&self, facts: &Facts, new: &NewPull<'_>) -> Result<Answer<Pull>> {
         let input = json!({
             "repositoryId": facts.id,
@@ -151,13 +156,14 @@ impl GitHub {
         pull: &Pull,
         head: &Commit,
         method: MergeMethod,
+        message: Option<&str>,
         still_cleared: impl Fn(&Pull) -> Result<bool>,
     ) -> Result<Answer<bool>> {
         let method = match method {
             MergeMethod::Merge => "MERGE",
             MergeMethod::Squash => "SQUASH",
         };
-        let input = json!({"pullRequestId": pull.id, "expectedHeadOid": head, "mergeMethod": method});
+        let input = json!({"pullRequestId": pull.id, "expectedHeadOid": head, "mergeMethod": method, "commitBody": message});
         let take = |data: Value| Ok(data["mergePullRequest"]["pullRequest"]["state"] == "MERGED");
         self.write_once(&self.mutation("Merge", input), take, || {
             let now = self.pull(pull.number)?;

@@ -2,6 +2,10 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
+}
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, BufRead, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
@@ -54,4 +58,18 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
         read => serde_json::from_slice(&read.context(format_args!("read {}", path.display()))?)
             .map_err(|error| Failure::failed(format!("{} is damaged: {error}", path.display())).hint("move it away")),
     }
+}
+
+/// Reads a file of any size in constant memory.
+pub fn read_in_pieces(path: &Path, mut take: impl FnMut(&[u8])) -> Result<()> {
+    let mut read = || -> io::Result<()> {
+        let mut reader = io::BufReader::new(fs::File::open(path)?);
+        while let piece @ [_, ..] = reader.fill_buf()? {
+            let length = piece.len();
+            take(piece);
+            reader.consume(length);
+        }
+        Ok(())
+    };
+    read().context(format_args!("read {}", path.display()))
 }

@@ -1,0 +1,82 @@
+//! A pull request's body: thirdshift's sections between markers, and people's text around them.
+
+use std::ops::Range;
+
+use regex::Regex;
+
+use crate::github::pulls::Pull;
+use crate::github::{BODY_LIMIT, MARKER, unmarked};
+use crate::names::Number;
+use crate::session::Description;
+use crate::text;
+
+const DESCRIPTION: &str = "description";
+pub const CHECKLIST: &str = "tickets";
+pub const RECEIPT: &str = "receipt";
+
+fn markers(name: &str) -> (String, String) {
+    (format!("{MARKER}{name} -->"), format!("{MARKER}end of {name} -->"))
+}
+
+/// Where a section is, with its markers and without.
+fn find(body: &str, name: &str) -> Option<(Range<usize>, Range<usize>)> {
+    let (open, close) = markers(name);
+    let end = body.rfind(&close)?;
+    let start = body[..end].rfind(&open)?;
+    Some((start..end + close.len(), start + open.len()..end))
+}
+
+pub fn section<'a>(body: &'a str, name: &str) -> Option<&'a str> {
+    find(body, name).map(|(_, inner)| body[inner].trim())
+}
+
+fn wrap(name: &str, content: &str) -> String {
+    let (open, close) = markers(name);
+    format!("{open}\n\n{content}\n\n{close}")
+}
+
+fn join(parts: &[&str]) -> String {
+    parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// The body with a section replaced, or added at the end.
+pub fn with_section(body: &str, name: &str, content: &str) -> String {
+    let outer = find(body, name).map_or(body.len()..body.len(), |(outer, _)| outer);
+    join(&[&body[..outer.start], &wrap(name, content), &body[outer.end..]])
+}
+
+fn without(body: &str, name: &str) -> String {
+    find(body, name).map_or(body.into(), |(outer, _)| join(&[&body[..outer.start], &body[outer.end..]]))
+}
+
+/// The part that an agent may rewrite. In a body that thirdshift did not write, that is all of it.
+pub fn description(pull: &Pull) -> Description {
+    let whole = || without(&without(&pull.body, RECEIPT), CHECKLIST);
+    Description { title: pull.title.clone(), body: section(&pull.body, DESCRIPTION).map_or_else(whole, String::from) }
+}
+
+/// `body` with a new description if there is one, `Closes #n`, and the Receipt last, within GitHub's limit.
+pub fn compose(body: &str, description: Option<&str>, issue: Number, receipt: &str) -> String {
+    let body = without(body, RECEIPT);
+    let current = section(&body, DESCRIPTION).map(String::from);
+    let body = match (&current, description) {
+        (None, Some(_)) => {
+            let checklist = section(&body, CHECKLIST).map(|list| wrap(CHECKLIST, list)).unwrap_or_default();
+            join(&[&wrap(DESCRIPTION, ""), &checklist])
+        }
+        _ => body,
+    };
+    let closes = Regex::new(&format!(r"(?m)^Closes {issue}\.?\s*$")).unwrap();
+    let finish = |description: Option<&str>| {
+        let body = description.map_or(body.clone(), |text| with_section(&body, DESCRIPTION, text));
+        let closing = if closes.is_match(&body) { String::new() } else { format!("Closes {issue}") };
+        join(&[&body, &closing, &wrap(RECEIPT, receipt)])
+    };
+    match description.map(unmarked).or(current) {
+        Some(text) => {
+            let room = BODY_LIMIT.saturating_sub(finish(Some(".")).chars().count());
+            finish(Some(&text::clip(text.trim(), room)))
+        }
+        None => finish(None),
+    }
+}

@@ -1,0 +1,126 @@
+//! Delivery: the push, and the pull request that presents it.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::round::Next;
+use super::worktree::OUTPUT_BUDGET;
+use super::{Run, body};
+use crate::ci::Watch;
+use crate::ci::excerpt::Excerpt;
+use crate::failure::{Failure, Result};
+use crate::git::Push;
+use crate::github::State;
+use crate::github::issues::TITLE_LIMIT;
+use crate::github::pulls::NewPull;
+use crate::journal::{Event, Phase, RepairCause};
+use crate::session::{Description, Task};
+use crate::text;
+
+impl Run<'_> {
+    /// Pushes the head, unless origin has it. A hook's refusal gets a Repair.
+    pub(super) fn push(&mut self) -> Result<Next> {
+        match self.publish()? {
+            Push::Done => Ok(Next::GoOn),
+            Push::Behind | Push::Stale => Ok(Next::Again),
+            Push::Refused(why) => Err(refused(&why)),
+            Push::HookRefused(said) => {
+                let mut excerpt = Excerpt::default();
+                excerpt.feed(self.shift.hub.secrets().redact(&said).as_bytes());
+                let task = Task::Rejected { by: "the pre-push hook".into(), output: excerpt.finish(OUTPUT_BUDGET) };
+                self.repair(RepairCause::PushHook, task).map(|()| Next::Again)
+            }
+        }
+    }
+
+    /// Every push of the Issue branch goes through here, and so past the check for secrets.
+    pub(super) fn publish(&mut self) -> Result<Push> {
+        let head = self.worktree.git.head()?;
+        if self.worktree.git.on_origin(&self.branch)?.as_ref() != Some(&head) {
+            self.refuse_secrets()?;
+            self.journal.step(Phase::Own, format!("pushing {} to origin/{}", head.short(), self.branch));
+            match self.lease.push(&self.worktree.git, &head, &self.branch)? {
+                Push::Done => self.journal.record(Event::Pushed { head: head.clone() }),
+                refusal => return Ok(refusal),
+            }
+        }
+        self.progress.pushed = Some(head);
+        Ok(Push::Done)
+    }
+
+    /// Puts the branch on origin before it has any work, for Tickets to land on.
+    pub fn publish_as_base(&mut self) -> Result<()> {
+        if self.worktree.git.on_origin(&self.branch)?.is_some() {
+            return Ok(());
+        }
+        match self.publish()? {
+            Push::HookRefused(why) | Push::Refused(why) => Err(refused(&why)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn refuse_secrets(&self) -> Result<()> {
+        let Some(place) = self.worktree.git.find_outgoing(self.shift.hub.secrets())? else { return Ok(()) };
+        self.progress.leak.store(true, Relaxed);
+        let path = self.worktree.path().display();
+        Err(Failure::failed(format!("a live secret is in {place}, so nothing was pushed"))
+            .hint(format!("remove it from the unpushed commits in {path}, not only from the newest")))
+    }
+
+    /// Opens or updates the pull request, ready for review, and starts the grace period if that changed anything.
+    pub(super) fn present(&mut self) -> Result<()> {
+        let head = self.worktree.git.head()?;
+        match self.pull.clone() {
+            None => {
+                let description = self.record.description.clone().ok_or_else(|| Failure::failed("no PR found"))?;
+                self.open_pull(&description, "", false)?;
+            }
+            Some(pull) if self.record.description.is_some() || self.progress.watch.is_none() => {
+                self.rewrite_pull(&pull.body)?;
+            }
+            Some(_) => {}
+        }
+        self.record.description = None;
+        let draft = self.pull.as_mut().filter(|pull| pull.is_draft);
+        let was_draft = draft.is_some();
+        if let Some(draft) = draft {
+            self.shift.hub.set_draft(draft, false)?;
+            self.journal.say(format!("marked {} ready for review", draft.url));
+        }
+        if was_draft || self.progress.watch.as_ref().is_none_or(|watch| watch.head != head) {
+            self.progress.watch = Some(Watch::start(head, was_draft));
+        }
+        self.post_replies()?;
+        self.record.save()
+    }
+
+    /// Opens the pull request. `rest` goes below the description.
+    pub fn open_pull(&mut self, description: &Description, rest: &str, draft: bool) -> Result<()> {
+        let body = body::compose(rest, Some(&description.body), self.issue.number, &self.render_receipt());
+        let title = text::line(&description.title, TITLE_LIMIT);
+        let new = NewPull { branch: &self.branch, base: &self.base, title: &title, body: &body, draft };
+        let pull = self.shift.hub.open_pull(&self.facts, &new)??;
+        self.journal.say(format!("opened {}", pull.url));
+        self.observe(pull)
+    }
+
+    /// Rewrites the pull request from `body`, with any new description and the Receipt as it stands.
+    pub fn rewrite_pull(&mut self, body: &str) -> Result<()> {
+        let (receipt, description) = (self.render_receipt(), self.record.description.as_ref());
+        let Some(pull) = &mut self.pull else { return Ok(()) };
+        let body = body::compose(body, description.map(|new| new.body.as_str()), self.issue.number, &receipt);
+        let title = description.map_or(pull.title.clone(), |new| text::line(&new.title, TITLE_LIMIT));
+        self.shift.hub.edit_pull(pull, title, body)
+    }
+
+    /// Brings the Receipt, and nothing else, up to date in the body as it was last seen.
+    pub(super) fn write_receipt(&self) -> Result<()> {
+        let Some(mut pull) = self.pull.clone().filter(|pull| pull.state != State::Closed) else { return Ok(()) };
+        let (title, body) = (pull.title.clone(), body::compose(&pull.body, None, self.issue.number, &self.render_receipt()));
+        self.shift.hub.edit_pull(&mut pull, title, body)
+    }
+}
+
+fn refused(why: &str) -> Failure {
+    Failure::failed(format!("the push was refused: {}", text::line(why, 800)))
+        .hint("`thirdshift doctor` checks push rights, the workflow scope and signing")
+}

@@ -1,0 +1,153 @@
+//! Review feedback: finding what is unanswered, and posting the agent's replies.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Run;
+use super::receipt::Receipt;
+use crate::failure::{Failure, Result};
+use crate::github::board::Glance;
+use crate::github::{self, GitHub, MARKER};
+use crate::names::Number;
+use crate::session::{Feedback, Handback, Remark};
+
+const SUMMONS: &str = "/thirdshift";
+
+pub struct Item {
+    /// Changes whenever a trusted person adds to it.
+    pub key: String,
+    pub feedback: Feedback,
+    /// For a review thread, how many comments it has.
+    thread_length: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reply {
+    key: String,
+    /// The thread's id, and its key once this reply is in it.
+    thread: Option<(String, String)>,
+    pub text: String,
+    addressed: bool,
+}
+
+fn thread_key(id: &str, length: usize) -> String {
+    format!("{id}@{length}")
+}
+
+fn is_summons(body: &str) -> bool {
+    let first = body.split_whitespace().next().unwrap_or_default().trim_end_matches([':', ',']);
+    first.eq_ignore_ascii_case(SUMMONS) && !body.contains(MARKER)
+}
+
+/// Whether a pull request may have feedback that has had no attempt. [`open`] tells for sure.
+pub fn may_be_new(pull: &Glance, receipt: &Receipt) -> bool {
+    let reviews = pull.reviews.iter().filter(|review| review.state == "CHANGES_REQUESTED");
+    let said = reviews.chain(pull.comments.iter().filter(|comment| is_summons(&comment.body))).map(|said| said.id.clone());
+    let threads = pull.threads.iter().filter(|thread| !thread.is_resolved).map(|thread| thread_key(&thread.id, thread.comments));
+    said.chain(threads).any(|key| !receipt.attempted.contains(&key) && !receipt.answered.contains(&key))
+}
+
+/// Trusted people's change requests, unresolved threads and summons that are not yet `answered`.
+pub fn open(hub: &GitHub, pull: Number, answered: &[String]) -> Result<Vec<Item>> {
+    let discussion = hub.discussion(pull)?;
+    let latest: BTreeMap<_, _> = discussion.reviews.iter().map(|review| (author(review), review)).collect();
+    let requests = latest.into_values().filter(|review| review.state.as_deref() == Some("CHANGES_REQUESTED"));
+    let mut items = Vec::new();
+    for remark in requests.chain(discussion.comments.iter().filter(|comment| is_summons(&comment.body))) {
+        if hub.trusts(remark.author.as_ref())? {
+            let feedback = Feedback { id: remark.id.clone(), place: None, remarks: vec![quote(remark)] };
+            items.push(Item { key: remark.id.clone(), feedback, thread_length: None });
+        }
+    }
+    for thread in discussion.threads.iter().filter(|thread| !thread.is_resolved) {
+        let (mut remarks, mut awaiting_reply) = (Vec::new(), None);
+        for (position, comment) in (1..).zip(&thread.comments) {
+            if comment.state.as_deref() != Some("PENDING") && hub.trusts(comment.author.as_ref())? {
+                remarks.push(quote(comment));
+                awaiting_reply = (!comment.body.contains(MARKER)).then_some(position);
+            }
+        }
+        if let Some(position) = awaiting_reply {
+            let place = Some(thread.line.map_or(thread.path.clone(), |line| format!("{}:{line}", thread.path)));
+            let feedback = Feedback { id: thread.id.clone(), place, remarks };
+            items.push(Item { key: thread_key(&thread.id, position), feedback, thread_length: Some(thread.comments.len()) });
+        }
+    }
+    items.retain(|item| !answered.contains(&item.key));
+    Ok(items)
+}
+
+fn author(remark: &github::Remark) -> String {
+    remark.author.iter().map(github::Actor::login).collect()
+}
+
+fn quote(remark: &github::Remark) -> Remark {
+    let author = if remark.body.contains(MARKER) { "thirdshift".into() } else { author(remark) };
+    Remark { author, body: remark.body.clone() }
+}
+
+/// What `replies.json` says to each item. Threads need it; an item that it leaves out gets no text.
+pub(super) fn replies(handback: &Handback, items: &[Item]) -> Result<Vec<Reply>> {
+    #[derive(Deserialize)]
+    struct Written {
+        thread: String,
+        reply: String,
+        addressed: bool,
+    }
+    if items.is_empty() {
+        return Ok(Vec::new());
+    }
+    let written = match handback.json::<Vec<Written>>("replies.json")? {
+        None if items.iter().any(|item| item.thread_length.is_some()) => {
+            return Err(Failure::failed("replies.json is missing, though review threads await a reply"));
+        }
+        written => written.unwrap_or_default(),
+    };
+    if let Some(stray) = written.iter().find(|reply| !items.iter().any(|item| item.feedback.id == reply.thread.trim())) {
+        return Err(Failure::failed(format!("replies.json answers `{}`, which is no id from the prompt", stray.thread)));
+    }
+    let reply = |item: &Item| {
+        let id = &item.feedback.id;
+        let written = written.iter().find(|reply| reply.thread.trim() == id);
+        Reply {
+            key: item.key.clone(),
+            thread: item.thread_length.map(|length| (id.clone(), thread_key(id, length + 1))),
+            text: written.map(|written| written.reply.trim().into()).unwrap_or_default(),
+            addressed: written.is_some_and(|written| written.addressed),
+        }
+    };
+    Ok(items.iter().map(reply).collect())
+}
+
+impl Run<'_> {
+    /// Records on the pull request, before anything is paid, what this Run is the one attempt at.
+    pub(super) fn note_attempts(&mut self, mut keys: Vec<String>) -> Result<()> {
+        keys.retain(|key| !self.receipt.attempted.contains(key));
+        if keys.is_empty() {
+            return Ok(());
+        }
+        self.receipt.attempted.extend(keys);
+        self.current_pull()?.map_or(Ok(()), |pull| self.observe(pull))?;
+        self.write_receipt()
+    }
+
+    /// Posts the replies, now that the commits they speak of are on origin.
+    pub(super) fn post_replies(&mut self) -> Result<()> {
+        let (hub, replies) = (&self.shift.hub, self.record.replies.clone());
+        let Some(pull) = self.pull.as_ref().filter(|_| !replies.is_empty()) else { return Ok(()) };
+        for Reply { key, thread, text, addressed } in replies {
+            let (id, key_after) = thread.unzip();
+            if !text.is_empty() {
+                hub.reply(pull, id.as_deref(), &key, &text)?;
+                self.receipt.answered.extend(key_after);
+            }
+            if let Some(id) = id.filter(|_| addressed) {
+                hub.resolve(&id)?;
+            }
+            self.receipt.answered.push(key);
+        }
+        self.record.replies.clear();
+        self.write_receipt()
+    }
+}

@@ -1,0 +1,51 @@
+//! What in the branch itself holds a merge.
+//!
+//! A finding about a Repair is committed to the branch as a trailer. So it survives a Continuation on
+//! any machine and an edit of the pull request, and passes from a Ticket to its Spec PR with the merge.
+
+use super::{Run, guard};
+use crate::failure::Result;
+use crate::text;
+
+pub const TRAILER: &str = "Thirdshift-Hold";
+
+pub fn trailers(holds: &[String]) -> String {
+    holds.iter().map(|hold| format!("{TRAILER}: {}\n", text::line(hold, 300))).collect()
+}
+
+impl Run<'_> {
+    /// Looks at what the last Repair did, and puts any weakening of the tests on record.
+    pub(super) fn examine_repair(&mut self) -> Result<()> {
+        let git = &self.worktree.git;
+        let Some(from) = &self.record.repair_from else { return Ok(()) };
+        let found = git.own_patches(from)?.into_iter().flat_map(|patch| guard::weakenings(&patch));
+        let holds: Vec<_> = found.map(|weakening| format!("a Repair {weakening}")).collect();
+        if !holds.is_empty() {
+            holds.iter().for_each(|hold| self.journal.warn(hold));
+            git.commit(&format!("thirdshift: note that a Repair changed tests or CI\n\n{}", trailers(&holds)))?;
+        }
+        self.record.repair_from = None;
+        self.record.save()
+    }
+
+    /// What the branch's commits have on record.
+    pub(super) fn recorded_holds(&self) -> Result<Vec<String>> {
+        let mut holds = self.worktree.git.trailers(&format!("{}..HEAD", self.base.origin_ref()), TRAILER)?;
+        holds.sort();
+        holds.dedup();
+        Ok(holds)
+    }
+
+    /// Why a person must be the one to merge this diff. A Ticket leaves that to its Spec PR.
+    pub(super) fn holds(&self) -> Result<Vec<String>> {
+        if self.order.siblings().is_some() {
+            return Ok(Vec::new());
+        }
+        let git = &self.worktree.git;
+        let mut changed = git.changed_since(&git.merged_base(&self.base)?)?;
+        changed.retain(|file| file.ancestors().any(|path| self.shift.settings.merge.protect.is_match(path)));
+        let protected = text::list(changed.iter().map(|file| file.display()));
+        let protected = (!changed.is_empty()).then(|| format!("it changes {protected}, under `merge.protect`"));
+        Ok(self.recorded_holds()?.into_iter().chain(protected).collect())
+    }
+}

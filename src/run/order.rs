@@ -1,0 +1,83 @@
+//! What a Run is asked to do.
+
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Result;
+use crate::github::issues::Issue;
+use crate::names::{Branch, Number};
+use crate::session::Subject;
+use crate::settings::Settings;
+
+/// Fails if an issue is no longer to be worked on.
+pub type Recheck<'a> = &'a (dyn Fn(&Issue) -> Result<()> + Sync);
+
+#[derive(Clone)]
+pub struct Order<'a> {
+    pub issue: Number,
+    /// The branch checked out, if none is given. An open pull request's base wins over either.
+    pub base: Option<Branch>,
+    pub role: Role<'a>,
+    pub entry: Entry,
+    pub merge: bool,
+    pub confined: bool,
+    /// Asked again once the Lease is held.
+    pub recheck: Option<Recheck<'a>>,
+    /// What a Pickup run is making its one attempt at, to be recorded on the pull request.
+    pub attempt: Option<String>,
+    /// A Security finding's details: for the prompt, and for nothing public.
+    pub confidential: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Role<'a> {
+    /// A person named the issue.
+    Named,
+    /// A Pass chose or filed it.
+    Picked,
+    BaseFix,
+    Ticket(&'a Siblings),
+}
+
+/// Where in its story a Run starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Session,
+    /// The pull request is there, and only needs bringing up to date.
+    RepairLoop,
+}
+
+/// What the Tickets of one Spec run share.
+pub struct Siblings {
+    pub spec: Number,
+    pub subject: Subject,
+    /// The Spec's own Base branch.
+    pub root: Branch,
+    /// Held by the Ticket that is landing.
+    pub landing: Mutex<()>,
+}
+
+impl<'a> Order<'a> {
+    pub fn new(settings: &Settings, issue: Number, base: Option<Branch>, role: Role<'a>) -> Self {
+        Self {
+            issue,
+            base,
+            role,
+            entry: Entry::Session,
+            merge: settings.merge.always || matches!(role, Role::BaseFix | Role::Ticket(_)),
+            confined: settings.sandbox.always,
+            recheck: None,
+            attempt: None,
+            confidential: None,
+        }
+    }
+
+    pub fn siblings(&self) -> Option<&'a Siblings> {
+        match self.role {
+            Role::Ticket(siblings) => Some(siblings),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Decides whether a Run makes sense and on which branches, without writing anything.
+
+use super::branch::Branches;
+use super::lease::{Seat, Terms};
+use super::merge::closing_comment;
+use super::record::Record;
+use super::{Order, Role, Shift};
+use crate::failure::{Failure, Result};
+use crate::github::State;
+use crate::github::issues::{Dossier, Issue};
+use crate::github::pulls::Pull;
+use crate::github::repository::Facts;
+use crate::journal::Journal;
+use crate::names::Branch;
+use crate::os::{self, interrupt};
+use crate::settings::MergeMethod;
+
+/// Proof that pre-flight passed, and what it found.
+pub struct Plan<'a> {
+    pub(super) shift: &'a Shift,
+    pub(super) order: Order<'a>,
+    pub(super) journal: Journal,
+    pub(super) seat: Seat,
+    /// What an earlier Run on this branch left in this clone.
+    pub(super) earlier: Option<Record>,
+    pub(super) facts: Facts,
+    pub issue: Issue,
+    pub(super) branch: Branch,
+    pub(super) base: Branch,
+    pub(super) pull: Option<Pull>,
+}
+
+pub fn preflight<'a>(shift: &'a Shift, order: Order<'a>) -> Result<Plan<'a>> {
+    let (git, number) = (shift.git(), order.issue);
+    let journal = shift.journal.about(number);
+    let journal = if matches!(order.role, Role::Named | Role::Picked) { journal } else { journal.numbered() };
+    let seat = Seat::take(shift, &number.0.to_string())?;
+    let asked_base = order.base.clone().map_or_else(|| git.current_branch(), |base| Ok(Some(base)))?;
+
+    let first = Branch::of_issue(number, 1);
+    let wanted: Vec<_> = asked_base.iter().chain([&first]).collect();
+    let fetch = || shift.origin.fetch(&wanted, &[&seat.ref_name()]);
+    // The local questions are asked now so that their answers are at hand when their turn comes.
+    let warm_up = || (shift.check_harness(), shift.hub.secrets());
+    let ((dossier, fetched), _) = os::both(|| os::both(|| shift.hub.dossier(number), fetch), warm_up);
+    let Dossier { facts, issue, pulls } = dossier?;
+    shift.check_name(&facts)?;
+    if issue.state != State::Open && fetched.is_err() {
+        return Err(closed(&issue));
+    }
+    fetched?;
+
+    let branches = Branches::gather(&shift.hub, number, git.origin_branches(&first.0)?, pulls)?;
+    let earlier = Record::read(shift, number)?;
+    let dead_lease = seat.vacancy(shift).ok().flatten();
+    let unfinished = branches.merged().filter(|pull| is_unfinished(pull, &issue, &order, earlier.as_ref(), dead_lease.as_ref()));
+    let (branch, pull) = match unfinished {
+        Some(merged) => (merged.branch.clone(), Some(merged.clone())),
+        None if issue.state != State::Open => return Err(closed(&issue)),
+        None => branches.select(),
+    };
+    let base = choose_base(shift, &journal, &order, asked_base, pull.as_ref())?;
+    let earlier = earlier.and_then(|earlier| earlier.for_branch(&branch, &journal));
+    let plan = Plan { shift, order, journal, seat, earlier, facts, issue, branch, base, pull };
+    if unfinished.is_none() {
+        plan.check()?;
+    }
+    interrupt::check()?;
+    Ok(plan)
+}
+
+fn closed(issue: &Issue) -> Failure {
+    Failure::refused(format!("issue {} is closed", issue.number)).hint("reopen it if there is still work to do")
+}
+
+/// Whether the Run that merged this pull request died before its last steps.
+fn is_unfinished(pull: &Pull, issue: &Issue, order: &Order<'_>, record: Option<&Record>, lease: Option<&Terms>) -> bool {
+    let never_closed = || !issue.comments.iter().any(|comment| comment.body.trim() == closing_comment(pull));
+    record.is_some_and(|record| record.branch == pull.branch && !record.ended)
+        || lease.is_some_and(|lease| lease.work.branch.as_ref() == Some(&pull.branch))
+        || order.siblings().is_some() && order.base.as_ref() == Some(&pull.base) && never_closed()
+}
+
+fn choose_base(shift: &Shift, journal: &Journal, order: &Order<'_>, asked: Option<Branch>, pull: Option<&Pull>) -> Result<Branch> {
+    match (pull, asked) {
+        (Some(pull), Some(asked)) if pull.base == asked => Ok(asked),
+        (Some(pull), Some(asked)) if matches!(order.role, Role::Ticket(_) | Role::BaseFix) => {
+            Err(Failure::refused(format!("PR targets {}, not {asked}", pull.base))
+                .hint(format!("retarget or close {}", pull.url)))
+        }
+        (Some(pull), asked) => {
+            let instead = asked.map(|asked| format!(", not {asked}")).unwrap_or_default();
+            journal.say(format!("note: the Base branch is {}{instead}, because {} targets it", pull.base, pull.url));
+            shift.origin.fetch(&[&pull.base], &[])?;
+            Ok(pull.base.clone())
+        }
+        (None, Some(asked)) => Ok(asked),
+        (None, None) => Err(Failure::refused("HEAD is detached, so there is no Base branch")
+            .hint("check out the branch to build on, or name it with `--base`")),
+    }
+}
+
+impl Plan<'_> {
+    fn check(&self) -> Result<()> {
+        self.check_base()?;
+        self.check_own_branch()?;
+        self.shift.check_ready(&self.facts)?;
+        if self.order.confined {
+            os::sandbox::available()?;
+        }
+        self.seat.vacancy(self.shift)?;
+        if self.order.merge && self.order.siblings().is_none() {
+            self.warn_of_rules()?;
+        }
+        Ok(())
+    }
+
+    fn check_base(&self) -> Result<()> {
+        let (git, base) = (self.shift.git(), &self.base);
+        let publish = format!("`git push origin {base}`");
+        if *base == self.branch {
+            return Err(Failure::refused(format!("{base} is this issue's own branch, so it cannot be the Base branch"))
+                .hint("check out the branch to build on, or name it with `--base`"));
+        }
+        if git.on_origin(base)?.is_none() {
+            return Err(Failure::refused(format!("the Base branch {base} is not on origin"))
+                .hint(format!("publish it with {publish}, or name another with `--base`")));
+        }
+        // Only a person's own command could be meant to build on what they have here.
+        if matches!(self.order.role, Role::Named) && git.resolve(&base.head_ref())?.is_some() {
+            let ahead = git.commits(&[&base.head_ref(), "--not", &base.origin_ref()])?.len();
+            if ahead > 0 {
+                let cause = format!("{base} is ahead of origin by {}", crate::text::count(ahead, "unpushed commit"));
+                return Err(Failure::refused(cause).hint(format!("publish them with {publish}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whatever no earlier Run recorded as its own is somebody's work, and is left alone.
+    fn check_own_branch(&self) -> Result<()> {
+        let (launch, branch) = (&self.shift.origin.launch, &self.branch);
+        let path = launch.beside(&branch.0);
+        let ours = self.earlier.is_some();
+        let local = launch.git.resolve(&branch.head_ref())?;
+        if !ours && local.is_some() && local != launch.git.on_origin(branch)? {
+            return Err(Failure::refused(format!("the local branch {branch} differs from origin's"))
+                .hint(format!("push it with `git push origin {branch}`, or rename or delete it")));
+        }
+        let recorded = |other: &std::path::PathBuf| ours && other.file_name() == path.file_name();
+        if let Some(other) = launch.checkout_of(branch)?.filter(|other| !recorded(other)) {
+            return Err(Failure::refused(format!("{branch} is checked out in {}", other.display()))
+                .hint("switch that checkout to another branch"));
+        }
+        if !ours && path.symlink_metadata().is_ok() {
+            return Err(Failure::refused(format!("{} is in the way of the Worktree", path.display())).hint("move it"));
+        }
+        Ok(())
+    }
+
+    fn warn_of_rules(&self) -> Result<()> {
+        let rules = self.shift.hub.rules(&self.base)?;
+        let (allowed, method) = match self.shift.settings.merge.method {
+            MergeMethod::Merge => (self.facts.merge_commit_allowed && !rules.linear_history, "merge commits"),
+            MergeMethod::Squash => (self.facts.squash_merge_allowed, "squash merges"),
+        };
+        let obstacles = [
+            (rules.review_required, "requires a review".to_owned()),
+            (rules.merge_queue, "has a merge queue".to_owned()),
+            (!allowed, format!("does not allow {method} (see `merge.method`)")),
+        ];
+        for (_, obstacle) in obstacles.iter().filter(|(present, _)| *present) {
+            self.journal.warn(format!("{} {obstacle}, so the merge is likely to be held", self.base));
+        }
+        Ok(())
+    }
+
+    /// For `--dry-run`.
+    pub fn describe(&self) -> Result<Vec<String>> {
+        let start = match (&self.pull, self.shift.git().on_origin(&self.branch)?) {
+            (Some(pull), _) => format!("continuing {}", pull.url),
+            (None, Some(_)) => "continuing its commits".into(),
+            (None, None) if self.earlier.is_some() => "taking up the work kept in this clone".into(),
+            (None, None) => "new".into(),
+        };
+        Ok(vec![
+            format!("issue: {} {}", self.issue.number, self.issue.title),
+            format!("branch: {} ({start})", self.branch),
+            format!("base: {}", self.base),
+            format!("harness: {}", self.shift.settings.harness.name.as_str()),
+            format!("ends: {}", if self.order.merge { "merged" } else { "ready for review" }),
+        ])
+    }
+}

@@ -1,0 +1,132 @@
+//! A Run's sessions: what they are told, and what is done with what they leave.
+
+use super::{Run, body, feedback};
+use crate::failure::{Failure, Result};
+use crate::github::issues::signed;
+use crate::github::labels::NEEDS_INFO;
+use crate::journal::{Event, Phase, RepairCause};
+use crate::session::{Feedback, Handback, Prompt, Task};
+use crate::text;
+
+impl Run<'_> {
+    /// The implement session of a plain Run or a Continuation.
+    pub fn implement(&mut self) -> Result<()> {
+        self.build("implement", |feedback| Task::Implement { feedback })
+    }
+
+    /// The session that makes the branch ready for Delivery, and answers any review feedback.
+    pub fn build(&mut self, label: &str, task: impl FnOnce(Vec<Feedback>) -> Task) -> Result<()> {
+        let hub = &self.shift.hub;
+        let open = self.pull.as_ref().map(|pull| feedback::open(hub, pull.number, &self.receipt.answered));
+        let open = open.transpose()?.unwrap_or_default();
+        self.shift.agent.affordable()?;
+        self.note_attempts(open.iter().map(|item| item.key.clone()).collect())?;
+
+        let (has_pull, branch) = (self.pull.is_some(), self.branch.clone());
+        self.session(label, task(open.iter().map(|item| item.feedback.clone()).collect()), &|handback| {
+            let described = handback.description();
+            if !matches!(described, Ok(Some(_))) && !has_pull && hub.pulls_from(&branch)?.is_empty() {
+                let why = described.err().map_or("the session wrote no pr.md".into(), |failure| failure.cause);
+                return Err(Failure::failed(format!("no PR found: {why}")));
+            }
+            described.and_then(|_| feedback::replies(handback, &open)).map(drop)
+        })?;
+        self.record.replies = feedback::replies(&self.worktree.handback, &open)?;
+        self.record.replies.iter().try_for_each(|reply| self.guard_text(&reply.text, "replies.json"))?;
+        if !self.has_changes()? && self.worktree.git.unmerged()?.is_empty() {
+            return Err(Failure::failed(format!("the session changed nothing against {}", self.base))
+                .hint("read its log: the issue may be done already, or may need more detail"));
+        }
+        (self.record.built, self.record.reviewed_to) = (true, None);
+        self.record.save()
+    }
+
+    /// One Repair, out of the Run's budget. Code examines its changes afterwards.
+    pub(super) fn repair(&mut self, cause: RepairCause, task: Task) -> Result<()> {
+        let (name, exhausted) = match cause {
+            RepairCause::Conflict => ("a conflict", "conflict"),
+            RepairCause::Ci => ("red CI", "CI red"),
+            RepairCause::Verify => ("the failing verify command", "verify failed"),
+            RepairCause::PushHook => ("the push hook's refusal", "push hook refused"),
+            RepairCause::Review => ("a review of Foreign commits", "Foreign commits unreviewed"),
+            RepairCause::Reproduction => ("the flaw that remains", "the reproduction still works"),
+        };
+        let budget = self.shift.settings.limits.repairs;
+        if self.progress.repairs >= budget {
+            return Err(Failure::failed(format!("repairs exhausted: {exhausted}"))
+                .hint(format!("{} did not settle it; see what they tried in the logs", text::count(budget, "Repair"))));
+        }
+        self.shift.agent.affordable()?;
+        self.progress.repairs += 1;
+        self.receipt.repairs += 1;
+        self.journal.record(Event::Repair { cause });
+        self.journal.step(Phase::Own, format!("Repair {} of {budget}, for {name}", self.progress.repairs));
+        self.record.repair_from = self.record.repair_from.take().or(Some(self.worktree.git.head()?));
+        self.record.save()?;
+        self.session(&format!("repair-{}", self.progress.repairs), task, &|handback| handback.description().map(drop))?;
+        if self.worktree.git.is_merging()? { Ok(()) } else { self.examine_repair() }
+    }
+
+    pub(super) fn session(&mut self, label: &str, task: Task, accept: &dyn Fn(&Handback) -> Result<()>) -> Result<()> {
+        self.halt()?;
+        let (git, handback) = (&self.worktree.git, &self.worktree.handback);
+        let was_merging = git.is_merging()?;
+        let offered = self.record.description.clone().or(self.pull.as_ref().map(body::description));
+        handback.clear()?;
+        offered.iter().try_for_each(|description| handback.offer(description))?;
+        let offered = handback.description().ok().flatten();
+        let prompt = Prompt {
+            issue: Some(self.subject.clone()),
+            spec: self.order.siblings().map(|siblings| siblings.subject.clone()),
+            branch: Some(self.branch.clone()),
+            base: self.base.clone(),
+            pull_request: self.pull.as_ref().map(|pull| pull.url.clone()),
+            commits: git.summaries(&format!("{}..HEAD", self.base.origin_ref()))?,
+            confidential: self.order.confidential.clone(),
+            task,
+        };
+        let (spend, result) = self.worktree.session(label, &prompt, &|| self.lease.check(), accept);
+        self.receipt.spend += spend;
+        git.clear_locks(Some(&self.branch))?;
+        result?;
+
+        self.journal.step(Phase::Own, "the session has ended");
+        if let Some(reason) = handback.blocked() {
+            return Err(self.ask_for_help(&reason)?);
+        }
+        if !(was_merging && git.is_merging()?) {
+            self.worktree.gather(&self.branch, &format!("Commit what the {label} session left uncommitted"))?;
+        }
+        if let Some(written) = handback.description()?.filter(|written| Some(written) != offered.as_ref()) {
+            self.guard_text(&format!("{}\n{}", written.title, written.body), "pr.md")?;
+            self.record.description = Some(written);
+        }
+        Ok(())
+    }
+
+    /// Posts an agent's `blocked.md`, and returns the failure that it means.
+    fn ask_for_help(&self, reason: &str) -> Result<Failure> {
+        let (hub, url) = (&self.shift.hub, &self.subject.url);
+        let public = match self.order.confidential {
+            Some(_) => "The reason is in the Session log on the machine that ran it.",
+            None => reason,
+        };
+        self.guard_text(public, "blocked.md")?;
+        hub.comment(&self.issue, &signed(&format!("The agent needs a person before it can go on.\n\n{public}"), "blocked"))?;
+        hub.relabel(self.issue.number, &[NEEDS_INFO], &[])?;
+        Ok(Failure::failed(format!("the agent is blocked: {}", text::line(public, 300)))
+            .hint(format!("answer at {url} and remove `{NEEDS_INFO}`")))
+    }
+
+    /// Fails, and keeps the Worktree, if a text that is about to be posted holds a secret.
+    fn guard_text(&self, text: &str, file: &str) -> Result<()> {
+        let checked = self.shift.hub.secrets().check(text, file);
+        checked.inspect_err(|_| self.progress.leak.store(true, std::sync::atomic::Ordering::Relaxed))
+    }
+
+    /// Whether the branch differs from the Base branch at all.
+    pub(super) fn has_changes(&self) -> Result<bool> {
+        let git = &self.worktree.git;
+        Ok(!git.changed_since(&git.merged_base(&self.base)?)?.is_empty())
+    }
+}

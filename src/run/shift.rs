@@ -1,0 +1,78 @@
+//! What all the Runs of one command share.
+
+use std::env;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crate::failure::{Context, Failure, Result};
+use crate::git::{Git, Launch, Origin};
+use crate::github::GitHub;
+use crate::github::repository::Facts;
+use crate::journal::Journal;
+use crate::names::Repo;
+use crate::patience::Patience;
+use crate::session::Agent;
+use crate::settings::Settings;
+
+pub struct Shift {
+    pub settings: Settings,
+    pub journal: Journal,
+    pub hub: GitHub,
+    pub origin: Origin,
+    pub agent: Agent,
+    machine: OnceLock<Result<()>>,
+    /// How the command's one Base fix ended, once it has.
+    pub(super) base_fix: Mutex<Option<Result<()>>>,
+}
+
+impl Shift {
+    /// For the clone around the working directory, whose origin is `repo`.
+    pub fn new(settings: &Settings, journal: &Journal, repo: &Repo) -> Result<Self> {
+        let launch = Launch::find(&env::current_dir().context("find the working directory")?)?;
+        let patience = Arc::new(Patience::new(settings, journal));
+        let agent = Agent::new(settings);
+        Ok(Self {
+            settings: settings.clone(),
+            journal: journal.clone(),
+            hub: GitHub::new(repo.clone(), patience.clone(), agent.secrets()),
+            origin: Origin::new(launch, patience),
+            agent,
+            machine: OnceLock::new(),
+            base_fix: Mutex::new(None),
+        })
+    }
+
+    /// git in the Launch directory.
+    pub fn git(&self) -> &Git {
+        &self.origin.launch.git
+    }
+
+    /// Whether the Harness is on PATH and logged in. It is asked once.
+    pub(super) fn check_harness(&self) -> Result<()> {
+        self.machine.get_or_init(|| self.agent.check_ready()).clone()
+    }
+
+    /// The part of pre-flight that is the same for every issue.
+    pub fn check_ready(&self, facts: &Facts) -> Result<()> {
+        self.check_name(facts)?;
+        if !self.origin.launch.has_identity()? {
+            return Err(Failure::refused("git has no identity to commit with")
+                .hint("set one with `git config --global user.name …` and `git config --global user.email …`"));
+        }
+        if !facts.may_push() {
+            let why = if facts.is_archived { "it is archived" } else { "it has no write access" };
+            return Err(Failure::refused(format!("gh's account cannot push to {}: {why}", self.hub.repo))
+                .hint("get write access, or change the account with `gh auth login`"));
+        }
+        self.check_harness()
+    }
+
+    pub fn check_name(&self, facts: &Facts) -> Result<()> {
+        let (old, new) = (&self.hub.repo, &facts.name_with_owner);
+        if old == new {
+            return Ok(());
+        }
+        let over_https = self.git().config("remote.origin.url")?.is_some_and(|url| url.starts_with("http"));
+        let url = if over_https { format!("{}.git", new.url()) } else { format!("git@github.com:{new}.git") };
+        Err(Failure::refused(format!("{old} has been renamed to {new}")).hint(format!("run `git remote set-url origin {url}`")))
+    }
+}
