@@ -94,7 +94,7 @@ impl From<Repo> for String {
 }
 
 /// The number of an issue or pull request. It displays as `#7`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Number(pub u32);
 
 impl Number {

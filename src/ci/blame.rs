@@ -9,9 +9,15 @@ const RUNNER_LOST: [&str; 2] = ["lost communication with the server", "received 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Blame {
     /// It failed without running a step, for the reason that GitHub gives.
-    NeverStarted { check: String, reason: String },
+    NeverStarted {
+        check: String,
+        reason: String,
+    },
     /// The branch broke `own`.
-    Own { own: Vec<Check>, inherited: Vec<Check> },
+    Own {
+        own: Vec<Check>,
+        inherited: Vec<Check>,
+    },
     /// These were cancelled, or lost their runner.
     Interrupted(Vec<Check>),
     Inherited(Vec<Check>),
@@ -24,7 +30,8 @@ fn on_base(check: &Check, base: &Snapshot) -> Option<Standing> {
     let same_source = || base.checks.iter().filter(|other| other.key.source == check.key.source);
     let same = || same_source().filter(|other| other.key.name == check.key.name).map(|other| other.standing);
     let may_still_come = same_source().any(|other| other.key.name.is_none() && other.standing == Standing::Pending);
-    let told = [Standing::Failed, Standing::Pending, Standing::Passed].into_iter().find(|told| same().any(|s| s == *told));
+    let told =
+        [Standing::Failed, Standing::Pending, Standing::Passed].into_iter().find(|told| same().any(|s| s == *told));
     told.or(may_still_come.then_some(Standing::Pending))
 }
 
@@ -59,7 +66,8 @@ pub fn blame(red: &[Check], explanations: &[Explanation], lineage: &[Snapshot]) 
         list.push(check.clone());
     }
     // A matrix cancels its other jobs when one fails. A re-run would only do that again.
-    interrupted.retain(|check| check.standing != Standing::Cancelled || !inherited.iter().any(|f| f.suite == check.suite));
+    interrupted
+        .retain(|check| check.standing != Standing::Cancelled || !inherited.iter().any(|f| f.suite == check.suite));
     if !awaited.is_empty() {
         Blame::AwaitBase(awaited)
     } else if !own.is_empty() {

@@ -25,7 +25,8 @@ pub struct Inquest<'a> {
 
 impl<'a> Inquest<'a> {
     pub fn open(lookout: Lookout<'a>, red: Vec<Check>) -> Result<Self> {
-        let mut suites: Vec<_> = red.iter().filter(|check| check.job.is_some()).flat_map(|check| &check.suite).collect();
+        let mut suites: Vec<_> =
+            red.iter().filter(|check| check.job.is_some()).flat_map(|check| &check.suite).collect();
         suites.dedup();
         let explained = os::each(&suites, |suite| lookout.hub.explain(suite));
         let explanations = explained.into_iter().collect::<Result<Vec<_>>>()?.concat();

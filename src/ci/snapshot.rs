@@ -114,7 +114,8 @@ pub struct Snapshot {
 impl Snapshot {
     /// `listed` adds the workflow runs that the commit's own suites leave out.
     pub fn of(reports: &Reports, listed: &[ListedRun]) -> Self {
-        let known = |run: &&ListedRun| reports.suites.iter().flat_map(|s| &s.workflow_run).any(|known| known.id == run.id);
+        let known =
+            |run: &&ListedRun| reports.suites.iter().flat_map(|s| &s.workflow_run).any(|known| known.id == run.id);
         let unlisted: Vec<_> = listed.iter().filter(|run| !known(run)).map(as_suite).collect();
         let (mut newest, mut apps) = (BTreeMap::<_, (u64, &Suite)>::new(), Vec::new());
         for suite in reports.suites.iter().chain(&unlisted) {

@@ -35,13 +35,15 @@ struct Workflow {
 }
 
 fn job() -> impl Strategy<Value = Job> {
-    let conclusion = prop_oneof![12 => Just("SUCCESS"), 1 => Just("SKIPPED"), 1 => Just("FAILURE"), 1 => Just("CANCELLED")];
+    let conclusion =
+        prop_oneof![12 => Just("SUCCESS"), 1 => Just("SKIPPED"), 1 => Just("FAILURE"), 1 => Just("CANCELLED")];
     (0..90u64, 0..40u64, conclusion).prop_map(|(appears, takes, conclusion)| Job { appears, takes, conclusion })
 }
 
 fn workflows() -> impl Strategy<Value = Vec<Workflow>> {
     let padding = prop_oneof![15 => Just(0), 1 => Just(120usize)];
-    let workflow = (0..GRACE, vec(job(), 1..4), padding, any::<bool>(), proptest::option::weighted(0.2, (0..20u64, job())));
+    let workflow =
+        (0..GRACE, vec(job(), 1..4), padding, any::<bool>(), proptest::option::weighted(0.2, (0..20u64, job())));
     let build = |(created, jobs, padding, supersedes, rerun)| Workflow { created, jobs, padding, supersedes, rerun };
     vec(workflow.prop_map(build), 1..4)
 }
@@ -81,15 +83,18 @@ impl Workflow {
             let status = if over { "COMPLETED" } else { "IN_PROGRESS" };
             json!({"databaseId": index, "name": format!("job {index}"), "status": status, "conclusion": over.then_some(job.conclusion)})
         });
-        let current = suite(100 + id, self.is_over(now), if self.is_green(now) { "SUCCESS" } else { "FAILURE" }, jobs.collect());
+        let current =
+            suite(100 + id, self.is_over(now), if self.is_green(now) { "SUCCESS" } else { "FAILURE" }, jobs.collect());
         let cancelled = self.supersedes.then(|| suite(id, true, "CANCELLED", Vec::new()));
         if now < self.created { Vec::new() } else { [current].into_iter().chain(cancelled).collect() }
     }
 }
 
 fn reports(workflows: &[Workflow], now: u64) -> Reports {
-    let idle = json!({"id": "idle", "status": "QUEUED", "createdAt": "2027-01-01T00:00:00Z", "checkRuns": {"nodes": []}});
-    let suites: Vec<_> = (0..).zip(workflows).flat_map(|(id, workflow)| workflow.suites(id, now)).chain([idle]).collect();
+    let idle =
+        json!({"id": "idle", "status": "QUEUED", "createdAt": "2027-01-01T00:00:00Z", "checkRuns": {"nodes": []}});
+    let suites: Vec<_> =
+        (0..).zip(workflows).flat_map(|(id, workflow)| workflow.suites(id, now)).chain([idle]).collect();
     serde_json::from_value(json!({"checkSuites": {"nodes": suites}})).unwrap()
 }
 

@@ -97,7 +97,12 @@ pub enum Verdict {
 }
 
 /// `predates` tells the checks that may have run for a draft, and so cannot end the grace period early.
-pub fn verdict(snapshot: &Snapshot, expected: &Expectations, clock: Clock, predates: impl Fn(&Check) -> bool) -> Verdict {
+pub fn verdict(
+    snapshot: &Snapshot,
+    expected: &Expectations,
+    clock: Clock,
+    predates: impl Fn(&Check) -> bool,
+) -> Verdict {
     let checks = &snapshot.checks;
     let absent = |name: &&String, among: &[&Check]| !among.iter().any(|check| check.key.name.as_ref() == Some(name));
     let fresh: Vec<_> = checks.iter().filter(|check| !predates(check)).collect();

@@ -142,9 +142,11 @@ impl Watch {
             self.last_busy = Instant::now();
         }
         let finished = self.seen.checks.iter().filter(|check| check.standing.is_finished());
-        let old = self.as_draft.as_mut().map(|old| &*old.get_or_insert_with(|| finished.map(|c| c.id.clone()).collect()));
+        let old =
+            self.as_draft.as_mut().map(|old| &*old.get_or_insert_with(|| finished.map(|c| c.id.clone()).collect()));
         // A job skipped for the draft can show up only after the marking ready.
-        let predates = |check: &Check| old.is_some_and(|old| old.contains(&check.id) || check.standing == Standing::Skipped);
+        let predates =
+            |check: &Check| old.is_some_and(|old| old.contains(&check.id) || check.standing == Standing::Skipped);
         let clock = Clock { grace: settings.pace.grace, elapsed: asked - self.started, quiet: asked - self.last_busy };
         verdict(&self.seen, expected, clock, predates)
     }

@@ -148,7 +148,8 @@ impl Git {
 
     /// Whether HEAD has a commit, other than a merge, that neither origin nor any of `known` has.
     pub fn has_unpublished(&self, known: &[&Commit]) -> Result<bool> {
-        let list = self.command(&["rev-list", "--ignore-missing", "--no-merges", "-1", "HEAD", "--not", "--remotes=origin"]);
+        let list =
+            self.command(&["rev-list", "--ignore-missing", "--no-merges", "-1", "HEAD", "--not", "--remotes=origin"]);
         Ok(!list.args(known.iter().map(|commit| &commit.0)).arg("--").text()?.is_empty())
     }
 }

@@ -112,6 +112,13 @@ pub struct ThreadSize {
     pub comments: usize,
 }
 
+impl Board {
+    /// Whether the issue has a Lease, live or dead.
+    pub fn is_leased(&self, issue: Number) -> bool {
+        self.leases.iter().any(|lease| Number::parse(&lease.name) == Some(issue))
+    }
+}
+
 impl GitHub {
     /// One request, unless a list runs past its page.
     pub fn board(&self) -> Result<Board> {

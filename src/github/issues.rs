@@ -14,6 +14,7 @@ use crate::failure::{Failure, Result};
 use crate::names::{Branch, Number, Repo};
 use crate::{os, text};
 
+const LISTING: &str = query!("listing", "standing");
 /// How many of an issue's branch names [`GitHub::dossier`] covers.
 pub const BRANCHES_COVERED: u32 = 3;
 /// The most characters that GitHub takes in a title.
@@ -148,16 +149,22 @@ impl GitHub {
 
     /// Every issue that has one of the labels, with its body, newest first.
     pub fn labelled(&self, labels: &[&str], states: &[&str]) -> Result<Vec<Issue>> {
-        self.listing(json!({"labels": labels, "states": states}), Some(""))
+        let filter = json!({"labels": labels, "states": states});
+        self.read(LISTING, filter, "/repository/issues", Some("")).map(|Nodes(issues)| issues)
     }
 
-    /// The hundred newest issues in these states, with their bodies.
-    pub fn newest(&self, states: &[&str]) -> Result<Vec<Issue>> {
-        self.listing(json!({"states": states}), None)
-    }
-
-    fn listing(&self, filter: Value, paged: Option<&str>) -> Result<Vec<Issue>> {
-        self.read(query!("listing", "standing"), filter, "/repository/issues", paged).map(|Nodes(issues)| issues)
+    /// The newest open issues with their bodies, a hundred to the page.
+    pub fn newest(&self, pages: usize) -> Result<Vec<Issue>> {
+        let (mut issues, mut filter) = (Vec::new(), json!({"states": ["OPEN"]}));
+        for _ in 0..pages {
+            let page: Value = self.read(LISTING, filter.clone(), "/repository/issues", None)?;
+            issues.extend(part::<Nodes<Issue>>(&page, "")?.0);
+            filter["after"] = page["pageInfo"]["endCursor"].clone();
+            if page["pageInfo"]["hasNextPage"] != true {
+                break;
+            }
+        }
+        Ok(issues)
     }
 
     pub fn file(&self, facts: &Facts, draft: &Draft<'_>) -> Result<Filed> {
@@ -171,8 +178,7 @@ impl GitHub {
         if let Some(parent) = draft.parent {
             input["parentIssueId"] = json!(parent.id);
         }
-        let look =
-            || Ok(self.newest(&["OPEN"])?.iter().find(|issue| issue.key() == Some(draft.key)).map(Issue::as_filed));
+        let look = || Ok(self.newest(1)?.iter().find(|issue| issue.key() == Some(draft.key)).map(Issue::as_filed));
         Ok(self.write_once(&self.mutation("CreateIssue", input), |data| part(&data, "/createIssue/issue"), look)??)
     }
 

@@ -163,7 +163,8 @@ impl GitHub {
             MergeMethod::Merge => "MERGE",
             MergeMethod::Squash => "SQUASH",
         };
-        let input = json!({"pullRequestId": pull.id, "expectedHeadOid": head, "mergeMethod": method, "commitBody": message});
+        let input =
+            json!({"pullRequestId": pull.id, "expectedHeadOid": head, "mergeMethod": method, "commitBody": message});
         let take = |data: Value| Ok(data["mergePullRequest"]["pullRequest"]["state"] == "MERGED");
         self.write_once(&self.mutation("Merge", input), take, || {
             let now = self.pull(pull.number)?;

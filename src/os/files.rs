@@ -1,10 +1,6 @@
 //! Files that only their owner can read, and that a crash leaves whole.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
-}
-
-use std::fs::{self, DirBuilder};
 use std::io::{self, BufRead, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;

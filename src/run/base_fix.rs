@@ -36,7 +36,10 @@ impl Run<'_> {
                 return earlier.and(Err(Failure::failed("this command has had its one Base fix")));
             }
             match self.try_base_fix(base, red, checks) {
-                Err(failure) if failure.kind == Kind::Taken && started.elapsed() < settings.limits.session + settings.limits.ci => {
+                Err(failure)
+                    if failure.kind == Kind::Taken
+                        && started.elapsed() < settings.limits.session + settings.limits.ci =>
+                {
                     interrupt::sleep_unless(settings.pace.poll.unwrap_or(PAUSE), || self.halt())?;
                 }
                 // Held, refused or taken are the Base fix's endings, not this Run's.
@@ -60,7 +63,9 @@ impl Run<'_> {
             let issue = open?.map_or_else(|| self.file_base_fix(base, red, checks), Ok)?;
             let order = Order::new(&self.shift.settings, issue, Some(base.clone()), Role::BaseFix);
             match super::run(self.shift, Order { confined: self.order.confined, ..order }).failure() {
-                Some(failure) => Err(Failure { cause: format!("the Base fix {issue} failed: {failure}"), ..failure.clone() }),
+                Some(failure) => {
+                    Err(Failure { cause: format!("the Base fix {issue} failed: {failure}"), ..failure.clone() })
+                }
                 None => Ok(()),
             }
         };
@@ -88,14 +93,19 @@ impl Run<'_> {
     }
 
     fn file_base_fix(&self, base: &Branch, red: &Commit, checks: &[Check]) -> Result<Number> {
-        let line = |check: &Check| format!("- {} {}\n", code(&check.label), text::line(check.url.as_deref().unwrap_or(""), 300));
+        let line = |check: &Check| {
+            format!("- {} {}\n", code(&check.label), text::line(check.url.as_deref().unwrap_or(""), 300))
+        };
         let body = format!(
             "These checks fail on `{base}` at {red}. The links lead to the same failures on the branch for {}, \
              which inherited them.\n\n{}\nFind the root cause and mend it, without weakening any test.",
             self.issue.number,
             checks.iter().take(50).map(line).collect::<String>(),
         );
-        let jobs: Vec<_> = checks.iter().map(|c| Check { label: c.key.name.clone().unwrap_or(c.label.clone()), ..c.clone() }).collect();
+        let jobs: Vec<_> = checks
+            .iter()
+            .map(|c| Check { label: c.key.name.clone().unwrap_or(c.label.clone()), ..c.clone() })
+            .collect();
         let (key, title) = (format!("base-fix {base}"), format!("CI red on {base}: {}", names(&jobs)));
         let draft = Draft { key: &key, title: &title, body: &body, labels: &[BASE_FIX, READY], parent: None };
         let filed = self.shift.hub.file(&self.facts, &draft)?.number;

@@ -11,7 +11,7 @@ use crate::failure::{Failure, Result};
 use crate::git::Push;
 use crate::github::State;
 use crate::github::issues::TITLE_LIMIT;
-use crate::github::pulls::NewPull;
+use crate::github::pulls::{NewPull, Pull};
 use crate::journal::{Event, Phase, RepairCause};
 use crate::session::{Description, Task};
 use crate::text;
@@ -47,11 +47,9 @@ impl Run<'_> {
         Ok(Push::Done)
     }
 
-    /// Puts the branch on origin before it has any work, for Tickets to land on.
+    /// Puts the branch on origin, up to date with its own Base branch, for Tickets to land on.
     pub fn publish_as_base(&mut self) -> Result<()> {
-        if self.worktree.git.on_origin(&self.branch)?.is_some() {
-            return Ok(());
-        }
+        while self.merge_in(&self.base.clone())? == Next::Again {}
         match self.publish()? {
             Push::HookRefused(why) | Push::Refused(why) => Err(refused(&why)),
             _ => Ok(()),
@@ -69,13 +67,13 @@ impl Run<'_> {
     /// Opens or updates the pull request, ready for review, and starts the grace period if that changed anything.
     pub(super) fn present(&mut self) -> Result<()> {
         let head = self.worktree.git.head()?;
-        match self.pull.clone() {
+        match self.pull {
             None => {
                 let description = self.record.description.clone().ok_or_else(|| Failure::failed("no PR found"))?;
-                self.open_pull(&description, "", false)?;
+                self.open_pull(&description, false)?;
             }
-            Some(pull) if self.record.description.is_some() || self.progress.watch.is_none() => {
-                self.rewrite_pull(&pull.body)?;
+            Some(_) if self.record.description.is_some() || self.progress.watch.is_none() => {
+                self.rewrite_pull(self.record.description.clone().as_ref())?;
             }
             Some(_) => {}
         }
@@ -93,9 +91,9 @@ impl Run<'_> {
         self.record.save()
     }
 
-    /// Opens the pull request. `rest` goes below the description.
-    pub fn open_pull(&mut self, description: &Description, rest: &str, draft: bool) -> Result<()> {
-        let body = body::compose(rest, Some(&description.body), self.issue.number, &self.render_receipt());
+    pub fn open_pull(&mut self, description: &Description, draft: bool) -> Result<()> {
+        let body =
+            body::compose(&self.with_checklist(""), Some(&description.body), self.issue.number, &self.render_receipt());
         let title = text::line(&description.title, TITLE_LIMIT);
         let new = NewPull { branch: &self.branch, base: &self.base, title: &title, body: &body, draft };
         let pull = self.shift.hub.open_pull(&self.facts, &new)??;
@@ -103,20 +101,29 @@ impl Run<'_> {
         self.observe(pull)
     }
 
-    /// Rewrites the pull request from `body`, with any new description and the Receipt as it stands.
-    pub fn rewrite_pull(&mut self, body: &str) -> Result<()> {
-        let (receipt, description) = (self.render_receipt(), self.record.description.as_ref());
-        let Some(pull) = &mut self.pull else { return Ok(()) };
-        let body = body::compose(body, description.map(|new| new.body.as_str()), self.issue.number, &receipt);
-        let title = description.map_or(pull.title.clone(), |new| text::line(&new.title, TITLE_LIMIT));
-        self.shift.hub.edit_pull(pull, title, body)
+    /// Brings the Receipt, the checklist and any new description into the body as it was last seen.
+    pub fn rewrite_pull(&mut self, description: Option<&Description>) -> Result<()> {
+        self.pull = self.rewritten_pull(description)?;
+        Ok(())
     }
 
-    /// Brings the Receipt, and nothing else, up to date in the body as it was last seen.
-    pub(super) fn write_receipt(&self) -> Result<()> {
-        let Some(mut pull) = self.pull.clone().filter(|pull| pull.state != State::Closed) else { return Ok(()) };
-        let (title, body) = (pull.title.clone(), body::compose(&pull.body, None, self.issue.number, &self.render_receipt()));
-        self.shift.hub.edit_pull(&mut pull, title, body)
+    /// [`Run::rewrite_pull`], in a form that can go beside other work.
+    pub(super) fn rewritten_pull(&self, description: Option<&Description>) -> Result<Option<Pull>> {
+        let mut pull = self.pull.clone();
+        if let Some(pull) = pull.as_mut().filter(|pull| pull.state != State::Closed) {
+            let (old, new) = (self.with_checklist(&pull.body), description.map(|new| new.body.as_str()));
+            let title = description.map_or(pull.title.clone(), |new| text::line(&new.title, TITLE_LIMIT));
+            self.shift.hub.edit_pull(
+                pull,
+                title,
+                body::compose(&old, new, self.issue.number, &self.render_receipt()),
+            )?;
+        }
+        Ok(pull)
+    }
+
+    fn with_checklist(&self, body: &str) -> String {
+        self.checklist.as_ref().map_or(body.into(), |list| body::with_section(body, body::CHECKLIST, list))
     }
 }
 

@@ -6,11 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use chrono::{SecondsFormat, Utc};
 
 use super::lease::Lease;
-use super::{Entry, Run};
+use super::record::Record;
+use super::worktree::Worktree;
+use super::{Entry, Run, Shift};
 use crate::failure::{Failure, Kind, Result};
 use crate::git::{Merge, Push};
 use crate::github::State;
 use crate::journal::{Conclusion, Event, Journal, Phase};
+use crate::names::Number;
 use crate::os::{self, interrupt};
 use crate::outcome::{Ending, Outcome};
 use crate::text;
@@ -19,6 +22,18 @@ pub fn release(lease: Lease, journal: &Journal) {
     if let Err(failure) = lease.release() {
         journal.warn(format!("could not release the Lease ({failure}); it expires within 30 minutes"));
     }
+}
+
+/// Clears up after a dead Run that will not be continued. Its Worktree stays, for the work it may hold.
+pub fn abandon(shift: &Shift, issue: Number) -> Result<()> {
+    let lease = Lease::named(shift, &issue.0.to_string())?;
+    if let Some(mut record) = Record::read(shift, issue)? {
+        Worktree::reserve(shift, &shift.journal, &record.branch.0, None, false)?.sweep();
+        record.ended = true;
+        record.save()?;
+        shift.journal.warn(format!("{} may hold work from a Run that died", record.worktree.display()));
+    }
+    lease.release()
 }
 
 impl Run<'_> {
@@ -159,7 +174,8 @@ impl Run<'_> {
         let known: Vec<_> = self.pull.iter().map(|pull| &pull.reported_head).chain(&self.progress.pushed).collect();
         let late = self.worktree.git.has_unpublished(&known)?;
         if late {
-            self.journal.warn(format!("{} holds commits that came too late for the merge", self.worktree.path().display()));
+            self.journal
+                .warn(format!("{} holds commits that came too late for the merge", self.worktree.path().display()));
         }
         Ok(!late)
     }
@@ -182,7 +198,8 @@ impl Run<'_> {
         }
         let merged = self.pull.as_ref().filter(|_| *ending == Ending::Merged && self.order.merge);
         let after_merge = || merged.iter().for_each(|pull| self.after_merge(pull));
-        let ((written, labelled), ()) = os::both(|| os::both(|| self.write_receipt(), || self.settle_claim(ending, on_origin)), after_merge);
+        let ((written, labelled), ()) =
+            os::both(|| os::both(|| self.rewritten_pull(None), || self.settle_claim(ending, on_origin)), after_merge);
         self.tried("update the Receipt", written);
         let unreachable = labelled.as_ref().is_err_and(|failure| failure.kind == Kind::Circumstance);
         self.tried("set the labels", labelled);
@@ -205,7 +222,9 @@ fn failure_message(reason: &str) -> String {
 fn conclusion(ending: &Ending) -> Conclusion {
     match ending {
         Ending::Merged => Conclusion::Merged,
-        Ending::Failed(Failure { kind, cause, hint }) => Conclusion::Failed { kind: *kind, cause: cause.clone(), hint: hint.clone() },
+        Ending::Failed(Failure { kind, cause, hint }) => {
+            Conclusion::Failed { kind: *kind, cause: cause.clone(), hint: hint.clone() }
+        }
         _ => Conclusion::Ready,
     }
 }

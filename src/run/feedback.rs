@@ -43,8 +43,10 @@ fn is_summons(body: &str) -> bool {
 /// Whether a pull request may have feedback that has had no attempt. [`open`] tells for sure.
 pub fn may_be_new(pull: &Glance, receipt: &Receipt) -> bool {
     let reviews = pull.reviews.iter().filter(|review| review.state == "CHANGES_REQUESTED");
-    let said = reviews.chain(pull.comments.iter().filter(|comment| is_summons(&comment.body))).map(|said| said.id.clone());
-    let threads = pull.threads.iter().filter(|thread| !thread.is_resolved).map(|thread| thread_key(&thread.id, thread.comments));
+    let said =
+        reviews.chain(pull.comments.iter().filter(|comment| is_summons(&comment.body))).map(|said| said.id.clone());
+    let threads =
+        pull.threads.iter().filter(|thread| !thread.is_resolved).map(|thread| thread_key(&thread.id, thread.comments));
     said.chain(threads).any(|key| !receipt.attempted.contains(&key) && !receipt.answered.contains(&key))
 }
 
@@ -71,7 +73,11 @@ pub fn open(hub: &GitHub, pull: Number, answered: &[String]) -> Result<Vec<Item>
         if let Some(position) = awaiting_reply {
             let place = Some(thread.line.map_or(thread.path.clone(), |line| format!("{}:{line}", thread.path)));
             let feedback = Feedback { id: thread.id.clone(), place, remarks };
-            items.push(Item { key: thread_key(&thread.id, position), feedback, thread_length: Some(thread.comments.len()) });
+            items.push(Item {
+                key: thread_key(&thread.id, position),
+                feedback,
+                thread_length: Some(thread.comments.len()),
+            });
         }
     }
     items.retain(|item| !answered.contains(&item.key));
@@ -104,8 +110,12 @@ pub(super) fn replies(handback: &Handback, items: &[Item]) -> Result<Vec<Reply>>
         }
         written => written.unwrap_or_default(),
     };
-    if let Some(stray) = written.iter().find(|reply| !items.iter().any(|item| item.feedback.id == reply.thread.trim())) {
-        return Err(Failure::failed(format!("replies.json answers `{}`, which is no id from the prompt", stray.thread)));
+    if let Some(stray) = written.iter().find(|reply| !items.iter().any(|item| item.feedback.id == reply.thread.trim()))
+    {
+        return Err(Failure::failed(format!(
+            "replies.json answers `{}`, which is no id from the prompt",
+            stray.thread
+        )));
     }
     let reply = |item: &Item| {
         let id = &item.feedback.id;
@@ -129,7 +139,7 @@ impl Run<'_> {
         }
         self.receipt.attempted.extend(keys);
         self.current_pull()?.map_or(Ok(()), |pull| self.observe(pull))?;
-        self.write_receipt()
+        self.rewrite_pull(None)
     }
 
     /// Posts the replies, now that the commits they speak of are on origin.
@@ -148,6 +158,6 @@ impl Run<'_> {
             self.receipt.answered.push(key);
         }
         self.record.replies.clear();
-        self.write_receipt()
+        self.rewrite_pull(None)
     }
 }

@@ -13,7 +13,7 @@ use super::Shift;
 use crate::failure::{Failure, Kind, Result};
 use crate::git::{Fence, Git, Origin, Push};
 use crate::github::GitHub;
-use crate::names::{Branch, Commit};
+use crate::names::{Branch, Commit, Number};
 use crate::os::lock::Lock;
 use crate::os::{self, files};
 use crate::patience::Try;
@@ -47,6 +47,8 @@ pub struct Terms {
 pub struct Work {
     pub branch: Option<Branch>,
     pub base: Option<Branch>,
+    /// For a Ticket, whose recovery is its Spec run's business.
+    pub spec: Option<Number>,
     pub merge: bool,
     pub confined: bool,
     /// Which of the Claim's labels the issue had before.
@@ -111,7 +113,8 @@ impl Seat {
     pub fn take(shift: &Shift, name: &str) -> Result<Self> {
         let path = shift.settings.home.join("locks").join(shift.hub.repo.folder()).join(name);
         let lock = Lock::attempt(&path)?.ok_or_else(|| {
-            taken(name, &format!("another command on this machine ({})", os::host())).hint("`thirdshift status` shows it")
+            taken(name, &format!("another command on this machine ({})", os::host()))
+                .hint("`thirdshift status` shows it")
         })?;
         Ok(Self { name: name.into(), _lock: lock })
     }
@@ -126,7 +129,8 @@ impl Seat {
             Some((_, terms)) if !terms.is_free_for(&shift.settings)? => {
                 let holder = format!("{} (id {})", terms.host, terms.holder.get(..8).unwrap_or("unknown"));
                 let until = terms.expires.with_timezone(&Local).format("%H:%M");
-                Err(taken(&self.name, &holder).hint(format!("wait for it; if it has died, its Lease expires at {until}")))
+                Err(taken(&self.name, &holder)
+                    .hint(format!("wait for it; if it has died, its Lease expires at {until}")))
             }
             found => Ok(found.map(|(_, terms)| terms)),
         }
@@ -206,6 +210,11 @@ impl Lease {
         &self.tenure.ref_name
     }
 
+    /// How many commands in a row died holding it before this one.
+    pub fn crashes(&self) -> u32 {
+        self.tenure.current().map_or(0, |(_, terms)| terms.crashes)
+    }
+
     pub fn work(&self) -> Work {
         self.tenure.current().map(|(_, terms)| terms.work).unwrap_or_default()
     }
@@ -250,7 +259,8 @@ impl Lease {
         if origin.swap(ref_name, Some(&commit), None)? != Push::Done {
             // It is gone already, or another's, or the answer to our last renewal was lost.
             origin.fetch(&[], &[ref_name])?;
-            if let Some((commit, _)) = fetched(&origin.launch.git, ref_name)?.filter(|(_, t)| t.tenure == terms.tenure) {
+            if let Some((commit, _)) = fetched(&origin.launch.git, ref_name)?.filter(|(_, t)| t.tenure == terms.tenure)
+            {
                 origin.swap(ref_name, Some(&commit), None)?;
             }
         }
@@ -305,7 +315,7 @@ mod tests {
     #[test]
     fn a_version_1_lease_opens_whole() {
         let stored = r#"{"version":1,"holder":"h","host":"box","tenure":"t","expires":"2027-01-02T03:04:05Z","crashes":1,
-            "branch":"issue-7","base":"main","merge":true,"confined":true,"labels":["ready-for-agent"]}"#;
+            "branch":"issue-7","base":"main","spec":5,"merge":true,"confined":true,"labels":["ready-for-agent"]}"#;
         let terms = Terms::parse(&format!("thirdshift lease\n\n{}\n", stored.replace('\n', ""))).unwrap();
         assert_eq!(serde_json::json!(terms), serde_json::from_str::<serde_json::Value>(stored).unwrap());
     }

@@ -21,7 +21,8 @@ static CREDENTIAL_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let more = r"\.netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.?credentials(\.json|\.toml)?";
     Regex::new(&format!("(?i)^({names}|{more})$")).unwrap()
 });
-static SAMPLE_NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)(^|\.)(example|sample|template|dist)(\.|$)").unwrap());
+static SAMPLE_NAME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)(^|\.)(example|sample|template|dist)(\.|$)").unwrap());
 static PRIVATE_KEY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?m)(^|"private_key": *")-----BEGIN [A-Z ]*PRIVATE KEY"#).unwrap());
 
@@ -77,8 +78,16 @@ impl Worktree<'_> {
         let target = if taken { folder.join(os::unique_id()) } else { folder }.join(file.components().as_path());
         target.parent().map_or(Ok(()), files::private_dir)?;
         // The logs may be on another file system, where a rename would fail.
-        Process::new("mv").arg(self.path().join(file)).arg(&target).deadline(self.shift.settings.limits.session).text()?;
-        self.journal.warn(format!("{} {because}, so it was not committed; it is now {}", file.display(), target.display()));
+        Process::new("mv")
+            .arg(self.path().join(file))
+            .arg(&target)
+            .deadline(self.shift.settings.limits.session)
+            .text()?;
+        self.journal.warn(format!(
+            "{} {because}, so it was not committed; it is now {}",
+            file.display(),
+            target.display()
+        ));
         Ok(())
     }
 
@@ -110,7 +119,9 @@ impl Worktree<'_> {
         for tip in strays.iter().map(|(_, tip)| tip).chain([&head]) {
             if !self.git.contains("HEAD", tip)? {
                 self.journal.say(format!("bringing {} from another branch onto {branch}", tip.short()));
-                if self.git.merge(&tip.0, &format!("Merge work left on another branch into {branch}"))? == Merge::Conflict {
+                if self.git.merge(&tip.0, &format!("Merge work left on another branch into {branch}"))?
+                    == Merge::Conflict
+                {
                     return Ok(uncommitted);
                 }
             }

@@ -50,14 +50,21 @@ impl Run<'_> {
                 Clearance::Move => return Err(self.moves_exhausted(&self.base)),
                 Clearance::Ready => {
                     if standing.base_moved {
-                        self.journal.warn(format!("{} kept moving, so its newest commits were not tested with this", self.base));
+                        self.journal.warn(format!(
+                            "{} kept moving, so its newest commits were not tested with this",
+                            self.base
+                        ));
                     }
                     return Ok(Next::Done(Ending::Ready));
                 }
-                Clearance::Held(reason) => return Err(held(&reason).hint(format!("review and merge {} yourself", pull.url))),
+                Clearance::Held(reason) => {
+                    return Err(held(&reason).hint(format!("review and merge {} yourself", pull.url)));
+                }
                 Clearance::Merge(cleared) => return self.self_merge(&pull, &head, &holds, cleared),
                 Clearance::Blocked if started.elapsed() > pace.grace / 2 => {
-                    return Err(held(&format!("the rules of {} block it", self.base)).hint(format!("{} shows which", pull.url)));
+                    return Err(
+                        held(&format!("the rules of {} block it", self.base)).hint(format!("{} shows which", pull.url))
+                    );
                 }
                 Clearance::Undecided if started.elapsed() > pace.grace * 3 => {
                     return Err(Failure::failed(format!("GitHub does not confirm that PR {} is mergeable", pull.url)));
@@ -77,7 +84,8 @@ impl Run<'_> {
             _ => (format!("CI is green: {passed} passed"), format!("{passed} passed ({names})")),
         };
         self.journal.step(Phase::Own, said);
-        let (base, verified) = (self.worktree.git.merged_base(&self.base)?, self.shift.settings.worktree.verify.is_some());
+        let (base, verified) =
+            (self.worktree.git.merged_base(&self.base)?, self.shift.settings.worktree.verify.is_some());
         self.receipt.tested = Some(Tested { head: head.clone(), base, checks, verified });
         self.progress.green = Some(head.clone());
         Ok(())
@@ -88,7 +96,8 @@ impl Run<'_> {
         let (shift, lease_ref) = (self.shift, self.lease.ref_name().to_owned());
         let (branch, base) = (self.branch.clone(), self.base.clone());
         let fetch = || shift.origin.fetch(&[&branch, &base], &[&lease_ref]);
-        let (fetched, seen) = os::both(fetch, || self.with_watch(|watch, lookout, expected| watch.confirm(lookout, expected)));
+        let (fetched, seen) =
+            os::both(fetch, || self.with_watch(|watch, lookout, expected| watch.confirm(lookout, expected)));
         let (verdict, pull) = seen?;
         self.observe_delivered(pull)?;
         fetched.and_then(|()| self.lease.confirm())?;
@@ -98,7 +107,8 @@ impl Run<'_> {
     fn standing<'s>(&self, pull: &Pull, head: &'s Commit, holds: &'s [String]) -> Result<Standing<'s>> {
         let git = &self.worktree.git;
         let moved = |branch: &Branch, reported: &Option<Commit>| {
-            let mut tips: Vec<_> = reported.iter().cloned().chain(git.on_origin(branch)?).filter(|tip| tip != head).collect();
+            let mut tips: Vec<_> =
+                reported.iter().cloned().chain(git.on_origin(branch)?).filter(|tip| tip != head).collect();
             tips.dedup();
             tips.iter().try_fold(false, |moved, tip| Ok::<_, Failure>(moved || !git.contains(&head.0, tip)?))
         };
@@ -125,7 +135,8 @@ impl Run<'_> {
         };
         let still_cleared = |now: &Pull| {
             self.halt().and_then(|()| self.lease.confirm_with_origin())?;
-            Ok(now.base == self.base && matches!(clearance(now, &self.standing(now, head, holds)?), Clearance::Merge(_)))
+            Ok(now.base == self.base
+                && matches!(clearance(now, &self.standing(now, head, holds)?), Clearance::Merge(_)))
         };
         match self.shift.hub.merge(pull, head, method, message.as_deref(), still_cleared)? {
             Ok(true) => {
@@ -137,7 +148,8 @@ impl Run<'_> {
                 let now = self.shift.hub.pull(pull.number)?;
                 let unchanged = still_cleared(&now)? && now.base_tip == pull.base_tip;
                 self.observe_delivered(now)?;
-                if self.progress.refused.replace(head.clone()).as_ref() == Some(head) && unchanged {
+                let attempt = (head.clone(), pull.base_tip.clone());
+                if self.progress.refused.replace(attempt.clone()) == Some(attempt) && unchanged {
                     return Err(held(&format!("GitHub refuses it: {}", refusal.message))
                         .hint(format!("merge {} yourself, or see `merge.method`", pull.url)));
                 }
@@ -150,14 +162,20 @@ impl Run<'_> {
     /// Deletes the remote branch and closes the issue. The merge stands whatever happens here.
     pub(super) fn after_merge(&self, pull: &Pull) {
         // Ctrl-C may cut one try short, but the steps are finished all the same.
-        let attempt = |step: &dyn Fn() -> Result<()>| step().or_else(|failure| interrupt::check().map_or_else(|_| step(), |()| Err(failure)));
+        let attempt = |step: &dyn Fn() -> Result<()>| {
+            step().or_else(|failure| interrupt::check().map_or_else(|_| step(), |()| Err(failure)))
+        };
         let tip = self.progress.pushed.as_ref().filter(|_| pull.branch_tip.as_ref() != Some(&pull.reported_head));
-        if let Err(failure) = attempt(&|| self.shift.origin.delete_branch(&self.branch, tip.unwrap_or(&pull.reported_head))) {
+        if let Err(failure) =
+            attempt(&|| self.shift.origin.delete_branch(&self.branch, tip.unwrap_or(&pull.reported_head)))
+        {
             let branch = &self.branch;
-            self.journal.warn(format!("could not delete origin/{branch} ({failure}); run `git push origin --delete {branch}`"));
+            self.journal
+                .warn(format!("could not delete origin/{branch} ({failure}); run `git push origin --delete {branch}`"));
         }
         if let Err(failure) = attempt(&|| self.close_issue(pull)) {
-            self.journal.warn(format!("could not close the issue ({failure}); run `gh issue close {}`", self.subject.url));
+            self.journal
+                .warn(format!("could not close the issue ({failure}); run `gh issue close {}`", self.subject.url));
         }
     }
 

@@ -3,7 +3,7 @@
 //! A Ticket's Run, a Base fix and a Pass's Run are this same story with another [`Order`].
 
 mod base_fix;
-pub mod body;
+mod body;
 mod branch;
 mod claim;
 mod clearance;
@@ -29,7 +29,7 @@ pub mod trust;
 pub mod worktree;
 
 pub use base_fix::branch_to_mend;
-pub use ending::release;
+pub use ending::{abandon, release};
 pub use order::{Entry, Order, Role, Siblings};
 pub use preflight::{Plan, preflight};
 pub use shift::Shift;
@@ -65,10 +65,10 @@ impl Run<'_> {
             // A crash came between the merge and the steps after it.
             return Ok(Ending::Merged);
         }
+        self.note_attempts(self.order.attempt.iter().cloned().collect())?;
         self.journal.step(Phase::Own, format!("preparing {}", self.worktree.path().display()));
         let (claimed, prepared) = os::both(self.claiming(), || self.prepare_worktree());
         claimed.and(prepared)?;
-        self.note_attempts(self.order.attempt.iter().cloned().collect())?;
         if self.needs_building() {
             build(self)?;
         }

@@ -3,9 +3,10 @@
 use super::branch::Branches;
 use super::lease::{Seat, Terms};
 use super::merge::closing_comment;
+use super::receipt::Receipt;
 use super::record::Record;
 use super::{Order, Role, Shift};
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Kind, Result};
 use crate::github::State;
 use crate::github::issues::{Dossier, Issue};
 use crate::github::pulls::Pull;
@@ -53,7 +54,8 @@ pub fn preflight<'a>(shift: &'a Shift, order: Order<'a>) -> Result<Plan<'a>> {
     let branches = Branches::gather(&shift.hub, number, git.origin_branches(&first.0)?, pulls)?;
     let earlier = Record::read(shift, number)?;
     let dead_lease = seat.vacancy(shift).ok().flatten();
-    let unfinished = branches.merged().filter(|pull| is_unfinished(pull, &issue, &order, earlier.as_ref(), dead_lease.as_ref()));
+    let unfinished =
+        branches.merged().filter(|pull| is_unfinished(pull, &issue, &order, earlier.as_ref(), dead_lease.as_ref()));
     let (branch, pull) = match unfinished {
         Some(merged) => (merged.branch.clone(), Some(merged.clone())),
         None if issue.state != State::Open => return Err(closed(&issue)),
@@ -74,14 +76,26 @@ fn closed(issue: &Issue) -> Failure {
 }
 
 /// Whether the Run that merged this pull request died before its last steps.
-fn is_unfinished(pull: &Pull, issue: &Issue, order: &Order<'_>, record: Option<&Record>, lease: Option<&Terms>) -> bool {
+fn is_unfinished(
+    pull: &Pull,
+    issue: &Issue,
+    order: &Order<'_>,
+    record: Option<&Record>,
+    lease: Option<&Terms>,
+) -> bool {
     let never_closed = || !issue.comments.iter().any(|comment| comment.body.trim() == closing_comment(pull));
     record.is_some_and(|record| record.branch == pull.branch && !record.ended)
         || lease.is_some_and(|lease| lease.work.branch.as_ref() == Some(&pull.branch))
         || order.siblings().is_some() && order.base.as_ref() == Some(&pull.base) && never_closed()
 }
 
-fn choose_base(shift: &Shift, journal: &Journal, order: &Order<'_>, asked: Option<Branch>, pull: Option<&Pull>) -> Result<Branch> {
+fn choose_base(
+    shift: &Shift,
+    journal: &Journal,
+    order: &Order<'_>,
+    asked: Option<Branch>,
+    pull: Option<&Pull>,
+) -> Result<Branch> {
     match (pull, asked) {
         (Some(pull), Some(asked)) if pull.base == asked => Ok(asked),
         (Some(pull), Some(asked)) if matches!(order.role, Role::Ticket(_) | Role::BaseFix) => {
@@ -109,6 +123,11 @@ impl Plan<'_> {
             os::sandbox::available()?;
         }
         self.seat.vacancy(self.shift)?;
+        let receipt = self.pull.as_ref().and_then(|pull| Receipt::read(&pull.body));
+        if self.order.attempt.as_ref().is_some_and(|key| receipt.is_none_or(|receipt| receipt.attempted.contains(key)))
+        {
+            return Err(Failure::new(Kind::Taken, format!("another command has seen to {}", self.issue.number)));
+        }
         if self.order.merge && self.order.siblings().is_none() {
             self.warn_of_rules()?;
         }
@@ -119,8 +138,10 @@ impl Plan<'_> {
         let (git, base) = (self.shift.git(), &self.base);
         let publish = format!("`git push origin {base}`");
         if *base == self.branch {
-            return Err(Failure::refused(format!("{base} is this issue's own branch, so it cannot be the Base branch"))
-                .hint("check out the branch to build on, or name it with `--base`"));
+            return Err(Failure::refused(format!(
+                "{base} is this issue's own branch, so it cannot be the Base branch"
+            ))
+            .hint("check out the branch to build on, or name it with `--base`"));
         }
         if git.on_origin(base)?.is_none() {
             return Err(Failure::refused(format!("the Base branch {base} is not on origin"))

@@ -76,7 +76,8 @@ impl Receipt {
                 format!("head {head} on base {base}; {by}")
             }
         };
-        let used = self.spend.cost.map_or_else(|| format!("{} tokens", self.spend.tokens), |cost| format!("${cost:.2}"));
+        let used =
+            self.spend.cost.map_or_else(|| format!("{} tokens", self.spend.tokens), |cost| format!("${cost:.2}"));
         let (sessions, repairs) = (text::count(self.spend.sessions, "session"), text::count(self.repairs, "Repair"));
         let time = text::duration(Duration::from_secs(self.seconds));
         let mut lines = vec![
@@ -104,7 +105,7 @@ pub fn code(text: &str) -> String {
 impl Run<'_> {
     pub(super) fn render_receipt(&self) -> String {
         let harness = &self.shift.settings.harness;
-        let model = self.shift.agent.model().or(harness.model.clone()).unwrap_or_else(|| "its default model".into());
+        let model = harness.model.clone().unwrap_or_else(|| "its default model".into());
         let mut receipt = self.receipt.clone();
         receipt.seconds += self.started.elapsed().as_secs();
         receipt.red_before.extend(self.progress.expected.iter().flat_map(|expected| expected.red_before.clone()));
@@ -121,7 +122,9 @@ mod tests {
         let state = r#"{"version":1,"tested":{"head":"a","base":"b","checks":"1 check","verified":true},"notes":[],
             "spend":{"sessions":2,"cost":0.5,"tokens":9},"repairs":1,"seconds":60,"merge":true,"held":true,"confined":true,
             "own_head":"a","red_before":["x"],"attempted":["y"],"answered":["z"],"resume":"repair_loop"}"#;
-        let body = format!("<!-- thirdshift:receipt -->\r\n<!-- thirdshift:state {state} -->\r\n<!-- thirdshift:end of receipt -->");
+        let body = format!(
+            "<!-- thirdshift:receipt -->\r\n<!-- thirdshift:state {state} -->\r\n<!-- thirdshift:end of receipt -->"
+        );
         let expected: serde_json::Value = serde_json::from_str(state).unwrap();
         assert_eq!(serde_json::json!(Receipt::read(&body)), expected);
     }

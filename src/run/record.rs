@@ -63,7 +63,11 @@ impl Record {
     /// The record, if it is about `branch`. A finished branch's leftovers are named and left alone.
     pub fn for_branch(self, branch: &Branch, journal: &Journal) -> Option<Self> {
         if self.branch != *branch && self.worktree.exists() {
-            journal.warn(format!("{} still holds work on the finished branch {}", self.worktree.display(), self.branch));
+            journal.warn(format!(
+                "{} still holds work on the finished branch {}",
+                self.worktree.display(),
+                self.branch
+            ));
         }
         (self.branch == *branch).then_some(self)
     }

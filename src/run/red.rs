@@ -30,8 +30,10 @@ impl Run<'_> {
             Ok::<_, Failure>((blame, evidence))
         })?;
         match blame {
-            Blame::NeverStarted { check, reason } => Err(Failure::failed(format!("{check} failed without running: {reason}"))
-                .hint("no change to the branch can mend that; see the repository's Actions settings and billing")),
+            Blame::NeverStarted { check, reason } => {
+                Err(Failure::failed(format!("{check} failed without running: {reason}"))
+                    .hint("no change to the branch can mend that; see the repository's Actions settings and billing"))
+            }
             Blame::Interrupted(checks) if self.progress.restarted.replace(head.clone()).as_ref() == Some(&head) => {
                 Err(Failure::failed(format!("{} did not finish, even when run again", names(&checks)))
                     .hint("see who or what cancels it"))
@@ -57,7 +59,8 @@ impl Run<'_> {
             url: check.url.clone(),
             excerpt: secrets.redact(&excerpt),
         });
-        let task = Task::RedCi { failed: failed.collect(), inherited: inherited.iter().map(|c| c.label.clone()).collect() };
+        let task =
+            Task::RedCi { failed: failed.collect(), inherited: inherited.iter().map(|c| c.label.clone()).collect() };
         self.repair(RepairCause::Ci, task)?;
         let git = &self.worktree.git;
         if !git.changed_since(head)?.is_empty() {
@@ -74,12 +77,19 @@ impl Run<'_> {
         let root = self.root().clone();
         self.fetch()?;
         if self.worktree.git.on_origin(&root)?.as_ref() == Some(base_commit) {
-            let cause = format!("CI is red on {root} too ({}), so this is not the branch's failure: {}", base_commit.short(), names(checks));
+            let cause = format!(
+                "CI is red on {root} too ({}), so this is not the branch's failure: {}",
+                base_commit.short(),
+                names(checks)
+            );
             if !self.shift.settings.base.fix {
-                return Err(Failure::failed(cause).hint(format!("mend {root}, or have thirdshift do it with `--base-fix`")));
+                return Err(
+                    Failure::failed(cause).hint(format!("mend {root}, or have thirdshift do it with `--base-fix`"))
+                );
             }
             self.journal.say(&cause);
-            self.fix_base(&root, base_commit, checks).map_err(|failure| Failure { cause: format!("{cause}; {failure}"), ..failure })?;
+            self.fix_base(&root, base_commit, checks)
+                .map_err(|failure| Failure { cause: format!("{cause}; {failure}"), ..failure })?;
             self.fetch()?;
         } else if !self.count_move() {
             return Err(self.moves_exhausted(&root));

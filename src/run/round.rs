@@ -49,8 +49,8 @@ pub(super) struct Progress {
     pub flake_tried: Option<Commit>,
     /// The head whose cancelled jobs have had their one re-run.
     pub restarted: Option<Commit>,
-    /// The head that GitHub has already refused to merge once.
-    pub refused: Option<Commit>,
+    /// The head that GitHub has already refused once to merge, and onto what.
+    pub refused: Option<(Commit, Option<Commit>)>,
     /// A secret was found, so the Worktree stays for a person to look at.
     pub leak: AtomicBool,
 }
@@ -86,17 +86,22 @@ impl Run<'_> {
 
     fn expectations(&self) -> Result<Expectations> {
         let hub = &self.shift.hub;
-        let previous = || self.pull.as_ref().zip(self.progress.pushed.as_ref()).map(|(pull, head)| hub.checks(head, pull.number));
-        let (history, (rules, previous)) = os::both(|| hub.history(&self.base), || os::both(|| hub.rules(&self.base), previous));
+        let previous =
+            || self.pull.as_ref().zip(self.progress.pushed.as_ref()).map(|(pull, head)| hub.checks(head, pull.number));
+        let (history, (rules, previous)) =
+            os::both(|| hub.history(&self.base), || os::both(|| hub.rules(&self.base), previous));
         let mut expected = Expectations::new(rules?.required_checks, &history?);
         expected.red_before = self.receipt.red_before.clone();
         if let Some(previous) = previous.transpose()?.map(|(reports, _)| Snapshot::of(&reports, &[])) {
-            let had_its_time = previous.span.is_some_and(|(start, _)| start + self.shift.settings.pace.grace < Utc::now());
+            let had_its_time =
+                previous.span.is_some_and(|(start, _)| start + self.shift.settings.pace.grace < Utc::now());
             if had_its_time && previous.is_finished() {
                 expected.learn(&previous);
             }
             expected.signs_of_ci |= !previous.checks.is_empty();
-            expected.red_before.extend(previous.checks.iter().filter(|check| check.standing.is_red()).map(Check::provider));
+            expected
+                .red_before
+                .extend(previous.checks.iter().filter(|check| check.standing.is_red()).map(Check::provider));
         }
         Ok(expected)
     }
@@ -109,7 +114,8 @@ impl Run<'_> {
         let git = &self.worktree.git;
         let head = git.head()?;
         if let Some(fixed_point) = self.record.reviewed_to.clone().filter(|own| self.order.merge && *own != head) {
-            let fixed_point = if git.contains("HEAD", &fixed_point)? { fixed_point } else { git.merged_base(&self.base)? };
+            let fixed_point =
+                if git.contains("HEAD", &fixed_point)? { fixed_point } else { git.merged_base(&self.base)? };
             let commits = git.summaries(&format!("{fixed_point}..HEAD"))?;
             self.repair(RepairCause::Review, Task::Review { fixed_point, commits })?;
             self.record.reviewed_to = None;
@@ -118,7 +124,7 @@ impl Run<'_> {
         self.record.reviewed_to.take_if(|own| *own == head);
         // The Spec PR tests the Tickets together, so a sibling's landing need not cost a green one its verdict.
         let conflicts = self.pull.as_ref().is_some_and(|pull| pull.mergeable == Mergeable::Conflicting);
-        if self.order.siblings().is_some() && self.progress.green == Some(head) && self.progress.refused.is_none() && !conflicts {
+        if self.order.siblings().is_some() && self.progress.green == Some(head) && !conflicts {
             return Ok(Next::GoOn);
         }
         self.merge_in(&self.base.clone())
@@ -131,7 +137,8 @@ impl Run<'_> {
             return Ok(Next::GoOn);
         }
         let pushed = self.progress.pushed.as_ref().map(|pushed| format!("^{pushed}"));
-        let foreign = git.commits(&[tip.0.as_str(), "^HEAD"].into_iter().chain(pushed.as_deref()).collect::<Vec<_>>())?;
+        let foreign =
+            git.commits(&[tip.0.as_str(), "^HEAD"].into_iter().chain(pushed.as_deref()).collect::<Vec<_>>())?;
         let own_head = git.head()?;
         for commit in foreign.iter().rev() {
             self.journal.say(format!("merging new commit {commit} from origin/{}", self.branch));
@@ -167,7 +174,10 @@ impl Run<'_> {
         let failed = self.worktree.shell("verify", command, Daemons::End);
         self.worktree.undo_side_effects()?;
         match failed? {
-            Some(output) => self.repair(RepairCause::Verify, Task::Rejected { by: format!("the verify command `{command}`"), output })?,
+            Some(output) => self.repair(
+                RepairCause::Verify,
+                Task::Rejected { by: format!("the verify command `{command}`"), output },
+            )?,
             None => self.progress.verified = head,
         }
         // Even a pass took its time, and the pull request may be merged or closed by now.
@@ -178,11 +188,17 @@ impl Run<'_> {
     pub(super) fn watch(&mut self) -> Result<Seen> {
         let (git, ticket) = (self.worktree.git.clone(), self.order.siblings().is_some());
         let (base, head) = (self.base.clone(), git.head()?);
-        let is_new = |tip: &Option<Commit>| tip.as_ref().map_or(Ok(false), |tip| Ok(*tip != head && !git.contains(&head.0, tip)?));
+        let is_new = |tip: &Option<Commit>| -> Result<bool> {
+            tip.as_ref().map_or(Ok(false), |tip| Ok(*tip != head && !git.contains(&head.0, tip)?))
+        };
         // GitHub runs no CI on a pull request that conflicts.
-        let stuck = |pull: &Pull| Ok(pull.mergeable == Mergeable::Conflicting && is_new(&pull.base_tip)?);
+        let stuck = |pull: &Pull| Ok::<_, Failure>(pull.mergeable == Mergeable::Conflicting && is_new(&pull.base_tip)?);
         let has_changed = |pull: &Pull| {
-            Ok(pull.state != State::Open || pull.is_draft || pull.base != base || is_new(&pull.branch_tip)? || stuck(pull)?)
+            Ok(pull.state != State::Open
+                || pull.is_draft
+                || pull.base != base
+                || is_new(&pull.branch_tip)?
+                || stuck(pull)?)
         };
         let workflows = !git.files_under(".github/workflows")?.is_empty();
         let (verdict, pull) = self.with_watch(|watch, lookout, expected| {
@@ -196,8 +212,10 @@ impl Run<'_> {
             Verdict::Red(checks) => Ok(Seen::Red(checks)),
             Verdict::Pending if conflicts && !ticket && !self.count_move() => Err(self.moves_exhausted(&self.base)),
             Verdict::Pending => Ok(Seen::Changed),
-            Verdict::Missing(names) => Err(Failure::failed(format!("a required check never reported: {}", text::list(names)))
-                .hint("see whether a path filter skips it, or the rule names a check that is gone")),
+            Verdict::Missing(names) => {
+                Err(Failure::failed(format!("a required check never reported: {}", text::list(names)))
+                    .hint("see whether a path filter skips it, or the rule names a check that is gone"))
+            }
             Verdict::Silent(providers) => Err(Failure::failed(format!(
                 "an earlier head was red, and {} ran no checks on {}",
                 text::list(providers),

@@ -22,12 +22,14 @@ impl Run<'_> {
         self.shift.agent.affordable()?;
         self.note_attempts(open.iter().map(|item| item.key.clone()).collect())?;
 
-        let (has_pull, branch) = (self.pull.is_some(), self.branch.clone());
+        let (known, branch) = (self.pull.as_ref().map(body::description), self.branch.clone());
+        let opened_by_agent = || Ok::<_, Failure>(!hub.pulls_from(&branch)?.is_empty());
+        let has_text = || known.as_ref().map_or_else(opened_by_agent, |known| Ok(!known.body.is_empty()));
         self.session(label, task(open.iter().map(|item| item.feedback.clone()).collect()), &|handback| {
             let described = handback.description();
-            if !matches!(described, Ok(Some(_))) && !has_pull && hub.pulls_from(&branch)?.is_empty() {
+            if !matches!(described, Ok(Some(_))) && !has_text()? {
                 let why = described.err().map_or("the session wrote no pr.md".into(), |failure| failure.cause);
-                return Err(Failure::failed(format!("no PR found: {why}")));
+                return Err(Failure::failed(if known.is_some() { why } else { format!("no PR found: {why}") }));
             }
             described.and_then(|_| feedback::replies(handback, &open)).map(drop)
         })?;
@@ -53,8 +55,10 @@ impl Run<'_> {
         };
         let budget = self.shift.settings.limits.repairs;
         if self.progress.repairs >= budget {
-            return Err(Failure::failed(format!("repairs exhausted: {exhausted}"))
-                .hint(format!("{} did not settle it; see what they tried in the logs", text::count(budget, "Repair"))));
+            return Err(Failure::failed(format!("repairs exhausted: {exhausted}")).hint(format!(
+                "{} did not settle it; see what they tried in the logs",
+                text::count(budget, "Repair")
+            )));
         }
         self.shift.agent.affordable()?;
         self.progress.repairs += 1;
@@ -72,6 +76,7 @@ impl Run<'_> {
         let (git, handback) = (&self.worktree.git, &self.worktree.handback);
         let was_merging = git.is_merging()?;
         let offered = self.record.description.clone().or(self.pull.as_ref().map(body::description));
+        let offered = offered.filter(|description| !description.body.is_empty());
         handback.clear()?;
         offered.iter().try_for_each(|description| handback.offer(description))?;
         let offered = handback.description().ok().flatten();
@@ -112,7 +117,10 @@ impl Run<'_> {
             None => reason,
         };
         self.guard_text(public, "blocked.md")?;
-        hub.comment(&self.issue, &signed(&format!("The agent needs a person before it can go on.\n\n{public}"), "blocked"))?;
+        hub.comment(
+            &self.issue,
+            &signed(&format!("The agent needs a person before it can go on.\n\n{public}"), "blocked"),
+        )?;
         hub.relabel(self.issue.number, &[NEEDS_INFO], &[])?;
         Ok(Failure::failed(format!("the agent is blocked: {}", text::line(public, 300)))
             .hint(format!("answer at {url} and remove `{NEEDS_INFO}`")))
@@ -125,7 +133,7 @@ impl Run<'_> {
     }
 
     /// Whether the branch differs from the Base branch at all.
-    pub(super) fn has_changes(&self) -> Result<bool> {
+    pub fn has_changes(&self) -> Result<bool> {
         let git = &self.worktree.git;
         Ok(!git.changed_since(&git.merged_base(&self.base)?)?.is_empty())
     }

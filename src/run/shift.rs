@@ -73,6 +73,7 @@ impl Shift {
         }
         let over_https = self.git().config("remote.origin.url")?.is_some_and(|url| url.starts_with("http"));
         let url = if over_https { format!("{}.git", new.url()) } else { format!("git@github.com:{new}.git") };
-        Err(Failure::refused(format!("{old} has been renamed to {new}")).hint(format!("run `git remote set-url origin {url}`")))
+        Err(Failure::refused(format!("{old} has been renamed to {new}"))
+            .hint(format!("run `git remote set-url origin {url}`")))
     }
 }

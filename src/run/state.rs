@@ -31,6 +31,8 @@ pub struct Run<'a> {
     /// As last seen. From its opening on it is known by number.
     pub pull: Option<Pull>,
     pub receipt: Receipt,
+    /// For a Spec PR: how its Tickets stand.
+    pub checklist: Option<String>,
     pub(super) facts: Facts,
     pub(super) lease: Lease,
     pub(super) record: Record,
@@ -44,9 +46,11 @@ impl<'a> Run<'a> {
     pub(super) fn begin(plan: Plan<'a>) -> Result<Self> {
         let Plan { shift, order, journal, seat, earlier, facts, mut issue, branch, base, pull } = plan;
         let (merge, confined, labels) = (order.merge, order.confined, claim::labels_of(&issue));
-        let work = Work { branch: Some(branch.clone()), base: Some(base.clone()), merge, confined, labels };
-        let claims = order.siblings().is_none();
-        let (_, lease) = os::both(|| claims.then(|| shift.hub.find_label(IN_PROGRESS)), || Lease::take(shift, seat, work));
+        let spec = order.siblings().map(|siblings| siblings.spec);
+        let work = Work { branch: Some(branch.clone()), base: Some(base.clone()), spec, merge, confined, labels };
+        let claims = spec.is_none();
+        let (_, lease) =
+            os::both(|| claims.then(|| shift.hub.find_label(IN_PROGRESS)), || Lease::take(shift, seat, work));
         let lease = lease?;
 
         let mut record = earlier.unwrap_or_else(|| Record::new(shift, issue.number, &branch));
@@ -68,13 +72,28 @@ impl<'a> Run<'a> {
             }
         };
 
-        let (title, spec) = (issue.title.clone(), order.siblings().map(|siblings| siblings.spec));
+        let title = issue.title.clone();
         journal.record(Event::RunStarted { title, branch: branch.clone(), base: base.clone(), merge, spec });
         pull.iter().for_each(|pull| journal.record(Event::PullRequest { url: pull.url.clone() }));
         let receipt = Receipt::carried_over(pull.as_ref(), &order);
         let (progress, started) = (Progress::default(), Instant::now());
         Ok(Self {
-            shift, order, journal, issue, subject, branch, base, pull, receipt, facts, lease, record, worktree, progress, started,
+            shift,
+            order,
+            journal,
+            issue,
+            subject,
+            branch,
+            base,
+            pull,
+            receipt,
+            checklist: None,
+            facts,
+            lease,
+            record,
+            worktree,
+            progress,
+            started,
         })
     }
 
@@ -138,7 +157,12 @@ impl<'a> Run<'a> {
     pub fn current_pull(&self) -> Result<Option<Pull>> {
         match &self.pull {
             Some(known) => self.shift.hub.pull(known.number).map(Some),
-            None => Ok(self.shift.hub.pulls_from(&self.branch)?.into_iter().max_by_key(|p| (p.state == State::Open, p.number))),
+            None => Ok(self
+                .shift
+                .hub
+                .pulls_from(&self.branch)?
+                .into_iter()
+                .max_by_key(|p| (p.state == State::Open, p.number))),
         }
     }
 }

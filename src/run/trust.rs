@@ -38,7 +38,8 @@ fn vouched(hub: &GitHub, issue: &Issue) -> Result<Option<DateTime<Utc>>> {
 /// Whether someone untrusted changed the title or body at or after `since`.
 fn tampered(hub: &GitHub, issue: &Issue, since: DateTime<Utc>) -> Result<bool> {
     let edits = issue.edits.iter().map(|edit| (edit.edited_at, &edit.editor));
-    let renames = issue.events.iter().filter(|event| event.label.is_none()).map(|event| (event.created_at, &event.actor));
+    let renames =
+        issue.events.iter().filter(|event| event.label.is_none()).map(|event| (event.created_at, &event.actor));
     for (_, who) in edits.chain(renames).filter(|(at, _)| *at >= since) {
         if !hub.trusts(who.as_ref())? {
             return Ok(true);
@@ -55,6 +56,12 @@ pub fn is_vouched_for(hub: &GitHub, issue: &Issue) -> Result<bool> {
 /// Whether the issue's text may go to an agent that nobody pointed at it.
 pub fn is_trusted(hub: &GitHub, issue: &Issue) -> Result<bool> {
     Ok(hub.trusts(issue.author.as_ref())? || is_vouched_for(hub, issue)?)
+}
+
+/// Whether the issue's text is still what it was when it was last claimed.
+pub fn is_unchanged_since_claim(hub: &GitHub, issue: &Issue) -> Result<bool> {
+    let claimed = issue.events.iter().rfind(|event| adds(event, IN_PROGRESS)).map(|event| event.created_at);
+    Ok(!tampered(hub, issue, claimed.unwrap_or_default())?)
 }
 
 /// The issue as an agent is told it.

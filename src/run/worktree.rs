@@ -49,7 +49,13 @@ pub struct Worktree<'a> {
 impl<'a> Worktree<'a> {
     /// Reserves `<clone>-<name>`, first ending the processes and removing the temp folder of a
     /// command that died there. The caller holds a Lease that makes the name its own.
-    pub fn reserve(shift: &'a Shift, journal: &Journal, name: &str, branch: Option<Branch>, confined: bool) -> Result<Self> {
+    pub fn reserve(
+        shift: &'a Shift,
+        journal: &Journal,
+        name: &str,
+        branch: Option<Branch>,
+        confined: bool,
+    ) -> Result<Self> {
         let footprint_path = shift.origin.launch.common.join(format!("thirdshift/worktree-{name}.json"));
         let earlier = files::read_json::<Footprint>(&footprint_path)?;
         earlier.iter().for_each(Footprint::sweep);
@@ -119,8 +125,10 @@ impl<'a> Worktree<'a> {
         let furniture = self.git.untracked()?;
         self.note(|footprint| footprint.furniture = furniture)?;
         match failed? {
-            Some(output) => Err(Failure::failed(format!("`worktree.setup` failed: {}", crate::text::line(&output, 600)))
-                .hint(format!("its output is in {}", self.journal.file("setup.log")?.display()))),
+            Some(output) => {
+                Err(Failure::failed(format!("`worktree.setup` failed: {}", crate::text::line(&output, 600)))
+                    .hint(format!("its output is in {}", self.journal.file("setup.log")?.display())))
+            }
             None => Ok(()),
         }
     }
@@ -137,7 +145,8 @@ impl<'a> Worktree<'a> {
                 let inside = entry.path().strip_prefix(self.shift.git().dir()).unwrap_or(relative);
                 let target = self.path().join(inside);
                 // What the branch has there stays, and a link on it must not lead the copy elsewhere.
-                let linked = inside.ancestors().any(|part| !part.as_os_str().is_empty() && self.path().join(part).is_symlink());
+                let linked =
+                    inside.ancestors().any(|part| !part.as_os_str().is_empty() && self.path().join(part).is_symlink());
                 if entry.file_type().is_file() && !linked && !target.exists() {
                     target.parent().map_or(Ok(()), fs::create_dir_all)?;
                     fs::copy(entry.path(), target)?;
@@ -210,8 +219,13 @@ impl<'a> Worktree<'a> {
         {
             self.journal.warn("`worktree.teardown` failed; its output is beside the Session logs");
         }
-        self.footprint.sweep();
+        self.sweep();
         !keep && self.remove().inspect_err(|failure| self.journal.warn(failure.to_string())).is_ok()
+    }
+
+    /// Ends its processes and removes its temp folder.
+    pub(super) fn sweep(&self) {
+        self.footprint.sweep();
     }
 
     fn remove(&mut self) -> Result<()> {
