@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use super::doctor::DoctorArgs;
 use super::options::Options;
 use super::report::ReportArgs;
 use super::schedule::Scheduler;
@@ -106,6 +107,20 @@ Examples:
   thirdshift status --json | jq '.needs_you[].next'")]
     Status(StatusArgs),
 
+    /// Show an issue's sessions as readable text
+    #[command(after_help = "\
+Examples:
+  thirdshift logs 7 | less
+  thirdshift logs --follow acme/widgets#7")]
+    Logs {
+        /// An Issue URL, 7, #7 or owner/repo#7
+        #[arg(value_name = "issue")]
+        issue: IssueRef,
+        /// Go on, across sessions and Tickets, until the command ends
+        #[arg(long, short)]
+        follow: bool,
+    },
+
     /// Interrupt the command that has an issue, and wait until it has saved its work
     #[command(after_help = "\
 Examples:
@@ -123,6 +138,13 @@ Examples:
   xdg-open \"$(thirdshift report)\"
   thirdshift report --since 7d --output week.html")]
     Report(ReportArgs),
+
+    /// Check, without a model call, what would work in this clone on this machine
+    #[command(after_help = "\
+Examples:
+  thirdshift doctor
+  thirdshift doctor --cron --test-message")]
+    Doctor(DoctorArgs),
 
     /// Ask a few questions and write the config file, with every key explained
     Setup {
@@ -143,6 +165,9 @@ Examples:
         #[arg(value_name = "pass", default_value = "pickup", ignore_case = true)]
         pass: Pass,
     },
+
+    /// Print every prompt and skill that an agent can be given
+    Prompts,
 
     /// Run a command with no network, no home and a scratch copy of the checkout
     #[command(after_help = "\

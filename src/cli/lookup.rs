@@ -32,14 +32,16 @@ impl Lookup {
         store::newest_first(&self.folder).filter_map(|folder| store::read(&folder)).filter(|record| self.is_in(record))
     }
 
-    /// Those that are at it now. The one that holds the Lease comes before any that is about to be refused.
+    /// The command that is at it now. One that holds the Lease comes before one that is about to be refused.
     pub fn running(&self) -> Option<Record> {
         let alive = store::newest_first(&self.folder).filter(|folder| store::is_alive(folder));
-        let at_it = |record: &Record| {
-            let ended = record.lane(Some(self.issue)).is_some_and(|lane| lane.ended.is_some());
-            self.is_in(record) && (!ended || record.issue() == Some(self.issue))
-        };
-        alive.filter_map(|folder| store::read(&folder)).filter(at_it).max_by_key(Record::began_work)
+        let records = alive.filter_map(|folder| store::read(&folder));
+        records.filter(|record| self.is_at_it(record)).max_by_key(Record::began_work)
+    }
+
+    pub fn is_at_it(&self, record: &Record) -> bool {
+        let ended = record.lane(Some(self.issue)).is_some_and(|lane| lane.ended.is_some());
+        record.alive && self.is_in(record) && (!ended || record.issue() == Some(self.issue))
     }
 
     fn is_in(&self, record: &Record) -> bool {

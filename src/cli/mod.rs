@@ -2,9 +2,13 @@
 
 mod args;
 mod config;
+mod doctor;
 mod ending;
+mod logs;
 mod lookup;
 mod options;
+#[cfg(test)]
+mod reference;
 mod report;
 mod sandbox;
 mod schedule;
@@ -29,7 +33,7 @@ use crate::failure::{Context, Result};
 use crate::journal::print::{self, BAD, paint};
 use crate::names::Repo;
 use crate::settings::Settings;
-use crate::{git, os, text};
+use crate::{git, os, session, text};
 
 const USAGE_ERROR: u8 = 2;
 
@@ -63,11 +67,14 @@ fn dispatch(command: Command, args: &[OsString]) -> Result<ExitCode> {
             return Ok(working::run(Work::Secure, &options, words));
         }
         Command::Sandbox { command } => return sandbox::run(&command, &local_settings()?),
+        Command::Doctor(args) => return doctor::run(&args),
         Command::Status(args) => status::run(&args)?,
+        Command::Logs { issue, follow } => logs::run(&issue, follow)?,
         Command::Stop { issue } => stop::run(&issue)?,
         Command::Report(args) => report::run(&args)?,
         Command::Setup { defaults } => setup::run(defaults)?,
         Command::Schedule { scheduler, pass } => schedule::run(scheduler, pass)?,
+        Command::Prompts => show(&session::catalogue()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "thirdshift", &mut script);

@@ -108,6 +108,16 @@ impl Origin {
         judge(&remote(push).args(["origin", &format!("{new}:{name}")]).deadline(REF_DEADLINE).output()?)
     }
 
+    /// Logs in to origin as a push would, and sends nothing.
+    pub fn try_pushing(&self) -> Result<()> {
+        self.patience.persist(|_| {
+            let push =
+                self.launch.git.command(PUSH).args(["--dry-run", "--no-signed", "origin", ":refs/thirdshift/probe"]);
+            let output = remote(push).deadline(REF_DEADLINE).output()?;
+            if output.ok() { Ok(Try::Done(())) } else { unanswered(&output) }
+        })
+    }
+
     /// Deletes a branch if it is still at `tip`, so that nobody's later commit goes with it.
     pub fn delete_branch(&self, branch: &Branch, tip: &Commit) -> Result<()> {
         match self.swap(&branch.head_ref(), Some(tip), None)? {

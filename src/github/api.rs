@@ -175,6 +175,13 @@ impl GitHub {
         })
     }
 
+    /// The scopes of gh's token. Only classic and OAuth tokens have any.
+    pub fn scopes(&self) -> Result<Option<Vec<String>>> {
+        let output = self.query("query Scopes { viewer { login } }", json!({})).command().output()?.success()?;
+        let listed = |reply: Reply<'_>| Some(reply.header("x-oauth-scopes")?.split(", ").map(String::from).collect());
+        Ok(Reply::parse(&output.stdout).and_then(listed))
+    }
+
     fn send(&self, request: &Request, gh: Process) -> Result<Try<Answer>> {
         self.patience.respect_rate_limit()?;
         Ok(match judge(&gh.output()?)? {
@@ -213,9 +220,13 @@ impl<'a> Reply<'a> {
         Some(Self { status: head.split_whitespace().nth(1)?.parse().ok()?, head, body })
     }
 
-    fn number(&self, header: &str) -> Option<i64> {
+    fn header(&self, wanted: &str) -> Option<&str> {
         let mut headers = self.head.lines().filter_map(|line| line.split_once(':'));
-        headers.find(|(name, _)| name.eq_ignore_ascii_case(header))?.1.trim().parse().ok()
+        Some(headers.find(|(name, _)| name.eq_ignore_ascii_case(wanted))?.1.trim())
+    }
+
+    fn number(&self, header: &str) -> Option<i64> {
+        self.header(header)?.parse().ok()
     }
 
     /// How long the headers say to wait.

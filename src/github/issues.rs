@@ -167,6 +167,30 @@ impl GitHub {
         Ok(issues)
     }
 
+    /// Which of these issues and pull requests are closed or merged. One that cannot be seen is not.
+    pub fn closed(&self, numbers: &[Number]) -> Result<Vec<Number>> {
+        let field = |Number(n): &Number| format!("n{n}: issueOrPullRequest(number: {n}) {{ ...Openness }} ");
+        let fields: String = numbers.iter().map(field).collect();
+        let head = "query Closed($owner: String!, $name: String!) { repository(owner: $owner, name: $name)";
+        let query = format!("{head} {{ {fields}}} }}\n{}", query!("openness"));
+        let ask = || self.ask(&self.query(&query, json!({})));
+        match (1..=100).contains(&numbers.len()).then(ask).transpose()? {
+            Some(Ok(data)) => {
+                let states =
+                    |Number(n): &Number| ["issue", "pull"].map(|kind| &data["repository"][format!("n{n}")][kind]);
+                let is_closed =
+                    |number: &&Number| states(number).iter().any(|state| state.is_string() && *state != "OPEN");
+                Ok(numbers.iter().filter(is_closed).copied().collect())
+            }
+            _ if numbers.len() <= 1 => Ok(Vec::new()),
+            // They are too many, or one was deleted, which fails the whole query.
+            _ => {
+                let (first, second) = numbers.split_at(numbers.len() / 2);
+                Ok([self.closed(first)?, self.closed(second)?].concat())
+            }
+        }
+    }
+
     pub fn file(&self, facts: &Facts, draft: &Draft<'_>) -> Result<Filed> {
         let labels = os::each(draft.labels, |name| self.ensure_label(name)).into_iter().collect::<Result<Vec<_>>>()?;
         let mut input = json!({

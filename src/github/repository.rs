@@ -32,6 +32,10 @@ impl Facts {
         !self.is_archived && !matches!(self.viewer_permission.as_deref(), Some("READ" | "TRIAGE"))
     }
 
+    pub fn is_admin(&self) -> bool {
+        self.viewer_permission.as_deref() == Some("ADMIN")
+    }
+
     pub fn default_branch(&self) -> Result<Branch> {
         let branch = self.default_branch_ref.as_ref().map(|branch| branch.name.clone());
         branch.ok_or_else(|| Failure::refused(format!("{} has no branch yet", self.name_with_owner)).hint("push one"))

@@ -158,4 +158,6 @@ pub enum Event {
         conclusion: Conclusion,
     },
     CommandEnded(Box<Summary>),
+    /// Added after the command has ended, on learning that a person closed the issue or its pull request.
+    Settled,
 }

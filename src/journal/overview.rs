@@ -61,7 +61,7 @@ pub fn items(records: &[Record]) -> Vec<Item<'_>> {
     for item in items.iter_mut().filter(|item| item.state != State::Running) {
         let own = item.pass.filter(|_| item.issue.is_none() && item.state != State::Filed).map(Subject::Pass);
         let mut subjects = [item.issue, item.spec].into_iter().flatten().map(Subject::Issue).chain(own);
-        item.superseded = subjects
+        item.superseded |= subjects
             .any(|subject| newest.get(&(item.repository.folder(), subject)).is_some_and(|newest| *newest != item.logs));
     }
     items
@@ -92,7 +92,7 @@ impl<'a> Item<'a> {
         let lane = record.lane(None);
         Self {
             repository: &record.header.repository,
-            issue: launch.issue,
+            issue: launch.issue.or(summary.filter(|_| state == State::Filed).and_then(|summary| summary.issue)),
             spec: None,
             pass: launch.pass,
             title: launch.pass.map_or_else(String::new, |pass| pass.as_str().into()),
@@ -108,7 +108,7 @@ impl<'a> Item<'a> {
             directory: &record.header.directory,
             logs: &record.folder,
             spend: lane.map(|lane| lane.spend).unwrap_or_default(),
-            superseded: false,
+            superseded: record.lanes.iter().any(|lane| lane.settled) && state == State::Filed,
             record,
             lane,
         }
@@ -139,6 +139,7 @@ impl<'a> Item<'a> {
             url: item.url.or(lane.pull_request.as_deref()),
             next: unfinished.then(|| record.command_to_go_on(run.spec.or(lane.issue))),
             spend: lane.spend,
+            superseded: lane.settled,
             lane: Some(lane),
             ..item
         })
@@ -147,6 +148,10 @@ impl<'a> Item<'a> {
     /// `acme/widgets#7`, or for a Pass's own work `acme/widgets`.
     pub fn name(&self) -> String {
         format!("{}{}", self.repository, self.issue.map(|issue| issue.to_string()).unwrap_or_default())
+    }
+
+    pub fn pull_request(&self) -> Option<Number> {
+        Number::parse(self.url?.rsplit_once("/pull/")?.1)
     }
 
     /// For a Spec, the Runs of its Tickets in the same command.

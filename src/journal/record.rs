@@ -32,6 +32,7 @@ pub struct Lane {
     pub repairs: Vec<RepairCause>,
     pub pull_request: Option<String>,
     pub ended: Option<(Time, Conclusion)>,
+    pub settled: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -66,8 +67,11 @@ impl Record {
     }
 
     pub(super) fn add(&mut self, Entry { at, about, event }: Entry) {
-        self.last_event = at;
+        if event != Event::Settled {
+            self.last_event = at;
+        }
         match event {
+            Event::Settled => self.lane_mut(about).settled = true,
             Event::CommandStarted(_) | Event::Warning { .. } | Event::Pushed { .. } => {}
             Event::CommandEnded(summary) => self.summary = Some(*summary),
             Event::RunStarted { title, base, merge, spec, .. } => {

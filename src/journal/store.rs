@@ -4,7 +4,7 @@
 //! so a look at the last week opens nothing of the months before it.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -15,6 +15,7 @@ use super::event::Entry;
 use super::record::Record;
 use super::{Event, Launch, Time};
 use crate::failure::{Context, Result};
+use crate::names::Number;
 use crate::os;
 
 pub const EVENTS: &str = "journal.jsonl";
@@ -89,6 +90,18 @@ pub fn read(folder: &Path) -> Option<Record> {
     let mut record = Record { alive, ..Record::new(folder.into(), *header, at) };
     entries.for_each(|entry| record.add(entry));
     Some(record)
+}
+
+/// Notes in an ended command's Journal that the issue needs nobody any more.
+pub fn settle(record: &Record, issue: Number) {
+    let entry = serde_json::json!(Entry { at: Utc::now(), about: Some(issue), event: Event::Settled });
+    // A command that died may have left half a line.
+    let lead = if record.summary.is_some() { "" } else { "\n" };
+    if !record.alive
+        && let Ok(mut events) = append_to(&record.folder.join(EVENTS))
+    {
+        let _ = events.write_all(format!("{lead}{entry}\n").as_bytes());
+    }
 }
 
 pub fn is_alive(folder: &Path) -> bool {

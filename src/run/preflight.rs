@@ -14,7 +14,6 @@ use crate::github::repository::Facts;
 use crate::journal::Journal;
 use crate::names::Branch;
 use crate::os::{self, interrupt};
-use crate::settings::MergeMethod;
 
 /// Proof that pre-flight passed, and what it found.
 pub struct Plan<'a> {
@@ -180,17 +179,7 @@ impl Plan<'_> {
     }
 
     fn warn_of_rules(&self) -> Result<()> {
-        let rules = self.shift.hub.rules(&self.base)?;
-        let (allowed, method) = match self.shift.settings.merge.method {
-            MergeMethod::Merge => (self.facts.merge_commit_allowed && !rules.linear_history, "merge commits"),
-            MergeMethod::Squash => (self.facts.squash_merge_allowed, "squash merges"),
-        };
-        let obstacles = [
-            (rules.review_required, "requires a review".to_owned()),
-            (rules.merge_queue, "has a merge queue".to_owned()),
-            (!allowed, format!("does not allow {method} (see `merge.method`)")),
-        ];
-        for (_, obstacle) in obstacles.iter().filter(|(present, _)| *present) {
+        for obstacle in self.shift.merge_obstacles(&self.facts, &self.base)? {
             self.journal.warn(format!("{} {obstacle}, so the merge is likely to be held", self.base));
         }
         Ok(())

@@ -8,10 +8,10 @@ use crate::git::{Git, Launch, Origin};
 use crate::github::GitHub;
 use crate::github::repository::Facts;
 use crate::journal::Journal;
-use crate::names::Repo;
+use crate::names::{Branch, Repo};
 use crate::patience::Patience;
 use crate::session::Agent;
-use crate::settings::Settings;
+use crate::settings::{MergeMethod, Settings};
 
 pub struct Shift {
     pub settings: Settings,
@@ -54,16 +54,41 @@ impl Shift {
     /// The part of pre-flight that is the same for every issue.
     pub fn check_ready(&self, facts: &Facts) -> Result<()> {
         self.check_name(facts)?;
+        self.check_identity()?;
+        self.check_access(facts)?;
+        self.check_harness()
+    }
+
+    pub fn check_identity(&self) -> Result<()> {
         if !self.origin.launch.has_identity()? {
             return Err(Failure::refused("git has no identity to commit with")
                 .hint("set one with `git config --global user.name …` and `git config --global user.email …`"));
         }
+        Ok(())
+    }
+
+    pub fn check_access(&self, facts: &Facts) -> Result<()> {
         if !facts.may_push() {
             let why = if facts.is_archived { "it is archived" } else { "it has no write access" };
             return Err(Failure::refused(format!("gh's account cannot push to {}: {why}", self.hub.repo))
                 .hint("get write access, or change the account with `gh auth login`"));
         }
-        self.check_harness()
+        Ok(())
+    }
+
+    /// What the rules of `base` already show to be against a Self-merge. Each completes "main …".
+    pub fn merge_obstacles(&self, facts: &Facts, base: &Branch) -> Result<Vec<String>> {
+        let rules = self.hub.rules(base)?;
+        let (allowed, method) = match self.settings.merge.method {
+            MergeMethod::Merge => (facts.merge_commit_allowed && !rules.linear_history, "merge commits"),
+            MergeMethod::Squash => (facts.squash_merge_allowed, "squash merges"),
+        };
+        let obstacles = [
+            (rules.review_required, "requires a review".to_owned()),
+            (rules.merge_queue, "has a merge queue".to_owned()),
+            (!allowed, format!("does not allow {method} (see `merge.method`)")),
+        ];
+        Ok(obstacles.into_iter().filter_map(|(present, obstacle)| present.then_some(obstacle)).collect())
     }
 
     pub fn check_name(&self, facts: &Facts) -> Result<()> {

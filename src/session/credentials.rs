@@ -6,6 +6,9 @@ use std::{env, fs};
 use regex::regex;
 use serde_json::Value;
 
+use crate::secrets::Secrets;
+use crate::text;
+
 const VARIABLES: &[&str] = &[
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
@@ -23,6 +26,22 @@ const VARIABLES: &[&str] = &[
     "GROK_API_KEY",
     "META_API_KEY",
 ];
+
+/// Makes a session's text fit to show.
+pub struct Censor(Secrets);
+
+impl Censor {
+    pub fn new() -> Self {
+        let tokens = ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().filter_map(|name| env::var(name).ok());
+        Self(Secrets::new(live().into_iter().chain(tokens)))
+    }
+
+    pub fn clean(&self, text: &str) -> String {
+        // gh may keep its token where only gh can read it, so that one is known by its shape.
+        let text = self.0.redact(&text::plain(text));
+        regex!(r"(gh[pousr]|github_pat)_\w{16,}").replace_all(&text, "[secret]").into()
+    }
+}
 
 /// The keys as they are now. A subscription's token changes during a long Run.
 pub fn live() -> Vec<String> {

@@ -28,7 +28,7 @@ use conversation::Conversation;
 pub use handback::{Description, Handback};
 use harness::Adapter;
 pub use prompt::{FailedCheck, Feedback, Prompt, Remark, Subject, Task};
-pub use transcript::Transcript;
+pub use transcript::{Passage, Transcript};
 use usage::Usage;
 
 use crate::failure::{Failure, Result};

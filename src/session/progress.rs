@@ -1,14 +1,13 @@
 //! The progress lines of a session: skills, tool calls and commits.
 
-use std::env;
 use std::time::{Duration, Instant};
 
 use regex::regex;
 
+use super::Desk;
 use super::commits::Commits;
+use super::credentials::Censor;
 use super::harness::Event;
-use super::{Desk, credentials};
-use crate::secrets::Secrets;
 use crate::text;
 
 const WIDTH: usize = 120;
@@ -17,7 +16,7 @@ const LINES_A_SECOND: usize = 50;
 
 pub struct Progress<'a> {
     desk: &'a Desk<'a>,
-    secrets: Secrets,
+    censor: Censor,
     /// The session handles a Security finding, so nothing that it writes is shown.
     pub discreet: bool,
     commits: Commits,
@@ -28,10 +27,8 @@ pub struct Progress<'a> {
 
 impl<'a> Progress<'a> {
     pub fn new(desk: &'a Desk, discreet: bool) -> Self {
-        let tokens = ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().filter_map(|name| env::var(name).ok());
-        let secrets = Secrets::new(credentials::live().into_iter().chain(tokens));
         let commits = Commits::from_now(desk.worktree);
-        Self { desk, secrets, discreet, commits, last_call: None, burst: (Instant::now(), 0) }
+        Self { desk, censor: Censor::new(), discreet, commits, last_call: None, burst: (Instant::now(), 0) }
     }
 
     pub fn show(&mut self, event: &Event) {
@@ -62,9 +59,7 @@ impl<'a> Progress<'a> {
 
     /// The session's text as one line of at most `width` characters, without secrets.
     pub fn safe(&self, text: &str, width: usize) -> String {
-        // gh may keep its token where only gh can read it, so that one is known by its shape.
-        let text = self.secrets.redact(&text::plain(text));
-        text::line(&regex!(r"(gh[pousr]|github_pat)_\w{16,}").replace_all(&text, "[secret]"), width)
+        text::line(&self.censor.clean(text), width)
     }
 
     fn say(&mut self, what: &str, detail: &str) {

@@ -13,6 +13,7 @@ fn help_version_and_completions_go_to_stdout_whatever_the_config() {
         ("help", "Examples:"),
         ("--help", "--max-cost <usd>"),
         ("help pickup", "thirdshift pickup --dry-run"),
+        ("prompts", "resolving-merge-conflicts"),
         ("version", version),
         ("--version", version),
         ("completions bash", "--security-review"),

@@ -190,3 +190,49 @@ fn old_logs_go_but_rescued_files_and_other_folders_stay() {
 
     assert_eq!([&old, &recent, &rescued, &foreign].map(|folder| folder.exists()), [false, true, true, true]);
 }
+
+#[test]
+fn inside_a_clone_status_adds_what_other_machines_hold() {
+    let world = World::new();
+    world.agent(&["mark working; await go; implement"]);
+    let server = world.another_machine();
+    let run = world.command_on(&server, "7").start();
+    world.until_marked("working");
+
+    assert_has(&status(&world), "On other machines (1)\n  acme/widgets#7 is held by ");
+    assert_eq!(issues(&status_json(&world)["elsewhere"]), [7]);
+    assert_lacks(&world.command_on(&server, "status").run().stdout, "On other machines");
+    assert!(world.run("status --offline").exits(0).calls.is_empty());
+
+    world.mark("go");
+    run.wait().ready();
+}
+
+#[test]
+fn what_a_person_has_closed_leaves_the_list_for_good() {
+    let world = World::new();
+    world.run("7").ready();
+    world.file(Issue::new(8).closed());
+    world.file(Issue::new(9));
+    for issue in [8, 9, 404] {
+        world.past("widgets", &issue.to_string(), 5).run(issue, "Weigh").raw("{\"cut off");
+    }
+    let pull = world.pr().number;
+    world.github(|hub| hub.pulls.get_mut(&pull).unwrap().state = State::Closed);
+
+    assert_has(&status(&world), "now off the list\n  acme/widgets#8, #7\n");
+
+    let json: Value = serde_json::from_str(&world.run("status --offline --json").stdout).unwrap();
+    assert_eq!((issues(&json["needs_you"]), issues(&json["awaits_review"])), (vec![404, 9], vec![]));
+}
+
+#[test]
+fn status_answers_when_github_does_not() {
+    let world = World::new();
+    world.past("widgets", "7", 5).run(7, "Count").ci(1).reach("ready").end("ready");
+    for fault in [Fault::Outage(DAY), Fault::QuotaSpent(DAY)] {
+        world.heal();
+        world.fault("query", fault);
+        assert_has(&world.run("status").exits(0).says("GitHub could not say").tidy().stdout, "Awaits review (1)");
+    }
+}

@@ -73,6 +73,11 @@ impl Config {
     /// The settings for a repository, or for none, with `harness` chosen over `harness.default`.
     pub fn settings(&self, repo: Option<&Repo>, harness: Option<HarnessName>) -> Result<Settings> {
         os::files::private_dir(&self.home)?;
+        self.resolve(repo, harness)
+    }
+
+    /// The same, without making `~/.thirdshift`.
+    pub fn resolve(&self, repo: Option<&Repo>, harness: Option<HarnessName>) -> Result<Settings> {
         let mut settings = Settings { home: self.home.clone(), ..Settings::default() };
         settings.logs.dir = self.home.join("logs");
         let apply = |settings: &mut Settings, harness| {
@@ -93,7 +98,7 @@ impl Config {
     /// Every `logs.dir` in use.
     pub fn log_dirs(&self) -> Result<Vec<PathBuf>> {
         let own = self.entries.iter().filter(|entry| entry.key.path == "logs.dir").map(|entry| entry.repo.as_ref());
-        let dirs = own.chain([None]).map(|repo| Ok(self.settings(repo, None)?.logs.dir));
+        let dirs = own.chain([None]).map(|repo| Ok(self.resolve(repo, None)?.logs.dir));
         let mut dirs = dirs.collect::<Result<Vec<_>>>()?;
         dirs.sort();
         dirs.dedup();

@@ -1,5 +1,7 @@
 //! `thirdshift status`: what needs a person, what awaits review and what is running.
 
+mod remote;
+
 use std::env;
 use std::path::Path;
 use std::time::Duration;
@@ -7,15 +9,19 @@ use std::time::Duration;
 use anstyle::Style;
 use chrono::Utc;
 use clap::Args;
+use remote::{Held, Remote};
+use serde::Serialize;
 use serde_json::json;
 
 use super::config::Config;
-use super::values;
-use crate::failure::Result;
+use super::{here, values};
+use crate::failure::{Failure, Result};
 use crate::journal::overview::{self, Item, roughly};
 use crate::journal::print::{self, BAD, BOLD, DIM, GOOD, NOTE, WARY, paint};
 use crate::journal::record::between;
-use crate::journal::{State, VERSION, store};
+use crate::journal::{Spend, State, VERSION, store};
+use crate::names::Repo;
+use crate::os::interrupt;
 use crate::text;
 
 const WIDTH: usize = 80;
@@ -31,6 +37,9 @@ pub struct StatusArgs {
     /// List every item, not only the newest of each kind
     #[arg(long)]
     all: bool,
+    /// Inside a clone, do not ask GitHub about other machines and closed issues
+    #[arg(long)]
+    offline: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -39,36 +48,78 @@ pub struct StatusArgs {
 pub fn run(args: &StatusArgs) -> Result<()> {
     let config = Config::load()?;
     let records = store::since(&config.log_dirs()?, Utc::now() - args.since);
-    let items = overview::items(&records);
-    let newest_first =
-        |wanted: fn(&Item<'_>) -> bool| items.iter().rev().filter(|item| wanted(item)).collect::<Vec<_>>();
-    let needs_you = newest_first(|item| item.needs_a_person());
-    let awaits_review = newest_first(|item| item.awaits_review());
-    let running: Vec<_> = items.iter().filter(|item| item.state == State::Running).collect();
-    let (merged, spend) = (items.iter().filter(|item| item.shipped()).count(), overview::total_spend(&items));
-    if args.json {
-        print::out(json!({
-            "version": VERSION,
-            "needs_you": needs_you,
-            "awaits_review": awaits_review,
-            "running": running,
-            "merged": merged,
-            "cost": spend.cost,
-        }));
-        return Ok(());
+    let mut items = overview::items(&records);
+    if !args.json {
+        show(&Board::of(&items), args);
     }
+    let clone = (!args.offline).then(here).and_then(Result::ok);
+    let asked = clone.map(|repo| Ok((remote::ask(&repo, config.settings(Some(&repo), None)?, &mut items)?, repo)));
+    let remote = asked.transpose().unwrap_or_else(|failure: Failure| {
+        let why = if interrupt::check().is_ok() { text::line(&failure.cause, 200) } else { "no answer in time".into() };
+        print::err(paint(DIM, format!("note: GitHub could not say what other machines hold ({why})")));
+        None
+    });
+    if args.json {
+        let elsewhere = remote.map(|(remote, _)| remote.elsewhere);
+        print::out(json!(Board { elsewhere, ..Board::of(&items) }));
+    } else if let Some((remote, repo)) = remote {
+        show_remote(&remote, &repo);
+    }
+    Ok(())
+}
 
+/// `docs/status.md` describes each field.
+#[derive(Serialize)]
+struct Board<'a> {
+    version: u32,
+    needs_you: Vec<&'a Item<'a>>,
+    awaits_review: Vec<&'a Item<'a>>,
+    running: Vec<&'a Item<'a>>,
+    elsewhere: Option<Vec<Held>>,
+    merged: usize,
+    #[serde(flatten)]
+    spend: Spend,
+}
+
+impl<'a> Board<'a> {
+    fn of(items: &'a [Item<'a>]) -> Self {
+        Self {
+            version: VERSION,
+            needs_you: items.iter().rev().filter(|item| item.needs_a_person()).collect(),
+            awaits_review: items.iter().rev().filter(|item| item.awaits_review()).collect(),
+            running: items.iter().filter(|item| item.state == State::Running).collect(),
+            elsewhere: None,
+            merged: items.iter().filter(|item| item.shipped()).count(),
+            spend: overview::total_spend(items),
+        }
+    }
+}
+
+fn show(board: &Board<'_>, args: &StatusArgs) {
     let limit = if args.all { usize::MAX } else { SHOWN };
-    section("Needs you", BAD, &needs_you, limit);
-    section("Awaits review", GOOD, &awaits_review, limit);
-    section("Running", NOTE, &running, usize::MAX);
-    if needs_you.is_empty() && awaits_review.is_empty() && running.is_empty() {
+    section("Needs you", BAD, &board.needs_you, limit);
+    section("Awaits review", GOOD, &board.awaits_review, limit);
+    section("Running", NOTE, &board.running, usize::MAX);
+    if board.needs_you.is_empty() && board.awaits_review.is_empty() && board.running.is_empty() {
         print::out("Nothing needs you, awaits review or is running on this machine.");
     }
-    let cost = spend.cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
-    let sessions = text::count(spend.sessions, "session");
-    print::out(paint(DIM, format!("In the last {}: {merged} merged, {sessions}{cost}.", roughly(args.since))));
-    Ok(())
+    let cost = board.spend.cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
+    let (period, sessions) = (roughly(args.since), text::count(board.spend.sessions, "session"));
+    print::out(paint(DIM, format!("In the last {period}: {} merged, {sessions}{cost}.", board.merged)));
+}
+
+fn show_remote(remote: &Remote, repo: &Repo) {
+    if !remote.elsewhere.is_empty() {
+        print::out(paint(NOTE, format!("\nOn other machines ({})", remote.elsewhere.len())));
+    }
+    for Held { issue, pass, holder } in &remote.elsewhere {
+        let what = issue.map_or_else(|| format!(" {}", pass.as_deref().unwrap_or_default()), |issue| issue.to_string());
+        print::out(format!("  {}", text::line(&format!("{repo}{what} is held by {holder}"), WIDTH - 2)));
+    }
+    if !remote.settled.is_empty() {
+        let settled = text::list(&remote.settled);
+        print::out(format!("\n{}\n  {repo}{settled}", paint(GOOD, "Closed or merged since, and now off the list")));
+    }
 }
 
 fn section(heading: &str, style: Style, items: &[&Item<'_>], limit: usize) {
