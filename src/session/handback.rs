@@ -118,3 +118,53 @@ fn remove(path: &Path) -> Result<()> {
     };
     remove().context(format_args!("remove {}", path.display()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn holding(name: &str, content: &[u8]) -> (tempfile::TempDir, Handback) {
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(dir.path().join(name), content).unwrap();
+        let handback = Handback::new(dir.path().into()).unwrap();
+        (dir, handback)
+    }
+
+    #[test]
+    fn titles_and_bodies_are_told_apart() {
+        for (text, title, body) in [
+            ("# Count them\n\n    indented\n", "Count them", "    indented"),
+            ("# Count them #", "Count them", ""),
+            ("# #7: count them\nBody", "#7: count them", "Body"),
+            ("Count them\n=====\n\nBody", "Count them", "Body"),
+            ("````md\n# Count them\n\n```\ncode\n```\n````", "Count them", "```\ncode\n```"),
+            ("# Count them\n\n```\ncode\n```", "Count them", "```\ncode\n```"),
+        ] {
+            assert_eq!(Description::parse(text), Ok(Description { title: title.into(), body: body.into() }));
+        }
+        for text in ["", "#", "#\nBody", "## Summary\nBody", "Count them\n\nBody"] {
+            assert!(Description::parse(text).is_err(), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn json_is_read_whatever_its_wrapping() {
+        for text in
+            ["\u{feff}\r\n[\"```\"]\r\n", "```json\n[\"```\"]\n```", "Here it is:\n\n```\n[\"```\"]\n```\nDone."]
+        {
+            let (_dir, handback) = holding("Plan.JSON", text.as_bytes());
+            assert_eq!(handback.json("plan.json"), Ok(Some(["```".to_owned()])), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn malformed_json_is_named_with_its_place() {
+        for (content, problem) in [
+            (&b"[\n1,\n]"[..], "plan.json is malformed: trailing comma at line 3 column 1"),
+            (b"[\"caf\xe9\"]", "plan.json is not UTF-8 text"),
+        ] {
+            let (_dir, handback) = holding("plan.json", content);
+            assert_eq!(handback.json::<Vec<u8>>("plan.json").unwrap_err().cause, problem);
+        }
+    }
+}

@@ -108,3 +108,144 @@ fn increase(amount: Amount, last_total: &mut f64) -> f64 {
         Amount::Total(_) => 0.0,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    use clap::ValueEnum;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::session::harness::adapter;
+    use crate::session::lines::Lines;
+    use crate::settings::HarnessName::{self, Claude, Codex, Opencode};
+
+    const SUCCEEDED: &str = "succeeded";
+    const FAILED: &str = "failed";
+    const UNFINISHED: &str = "unfinished";
+
+    /// Each recording with its ending, trouble, abandoned tasks, cost and tokens.
+    type Recorded = (HarnessName, &'static str, &'static str, Option<Trouble>, usize, Option<f64>, u64);
+
+    #[rustfmt::skip]
+    fn recordings() -> Vec<Recorded> {
+        let limit = Trouble::Limit { resets: chrono::DateTime::from_timestamp(1_798_915_251, 0) };
+        vec![
+            (Claude, "success", SUCCEEDED, None, 0, Some(0.0075), 3150),
+            (Claude, "skill", SUCCEEDED, None, 0, Some(0.015), 3150),
+            (Claude, "background-finishes", SUCCEEDED, None, 0, Some(0.015), 3150),
+            (Claude, "background-killed", SUCCEEDED, None, 0, Some(0.015), 3150),
+            (Claude, "usage-limit", FAILED, Some(limit), 0, Some(0.0025), 1050),
+            (Claude, "429", FAILED, Some(Trouble::Transient), 0, None, 0),
+            (Claude, "auth-401", FAILED, Some(Trouble::Login), 0, None, 0),
+            (Claude, "not-logged-in", FAILED, Some(Trouble::Login), 0, None, 0),
+            (Claude, "budget", FAILED, Some(Trouble::Budget), 0, Some(0.01), 2100),
+            (Claude, "max-turns", FAILED, None, 0, Some(0.005), 1050),
+            (Claude, "sigint", FAILED, None, 0, Some(0.005), 1050),
+            (Claude, "resume-unknown", FAILED, None, 0, None, 0),
+            (Claude, "sigterm", UNFINISHED, None, 0, None, 0),
+            (Claude, "auto-unchecked", UNFINISHED, Some(Trouble::Unchecked), 0, Some(0.01), 2100),
+            (Codex, "success", SUCCEEDED, None, 0, None, 3150),
+            (Codex, "background", SUCCEEDED, None, 1, None, 2100),
+            (Codex, "auth-401", FAILED, Some(Trouble::Login), 0, None, 0),
+            (Opencode, "success", SUCCEEDED, None, 0, Some(0.01125), 3150),
+            (Opencode, "skill", SUCCEEDED, None, 0, Some(0.0075), 2100),
+            (Opencode, "429", FAILED, Some(Trouble::Transient), 0, None, 0),
+            (Opencode, "auth-401", FAILED, Some(Trouble::Login), 0, None, 0),
+        ]
+    }
+
+    fn fixture(harness: HarnessName, name: &str) -> String {
+        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+        fs::read_to_string(fixtures.join(format!("{}-{name}.jsonl", harness.as_str()))).unwrap()
+    }
+
+    fn read(harness: HarnessName, thread: Thread, output: &[u8], piece: usize) -> Reading {
+        let (mut reading, mut lines) = (Reading::new(thread, "auto"), Lines::default());
+        for piece in output.chunks(piece) {
+            lines.feed(piece, |line| (adapter(harness).events)(&line).into_iter().for_each(|it| reading.add(it)));
+        }
+        reading
+    }
+
+    fn rounded(cost: Option<f64>) -> Option<f64> {
+        cost.map(|cost| (cost * 1e6).round() / 1e6)
+    }
+
+    /// What an agent's tools may print: anything, including the words and the shapes of a Harness's errors.
+    fn noise() -> impl Strategy<Value = Vec<u8>> {
+        let quoted = r#"{"type":"result","is_error":true} You’ve hit your usage limit. 401 Unauthorized"#;
+        let tool_output = (1..200usize).prop_map(move |times| {
+            let content = [json!({ "type": "tool_result", "content": quoted.repeat(times) })];
+            json!({ "type": "user", "message": { "content": content } }).to_string().into_bytes()
+        });
+        prop_oneof![vec(any::<u8>(), 0..60), tool_output, Just(br#"{"type":"result","#.to_vec())]
+    }
+
+    /// Replaces the values at some places in an event with values of other types.
+    fn damage(value: &mut Value, dice: &mut impl Iterator<Item = u8>) {
+        let odd = [json!(null), json!(-1), json!(1e300), json!(i64::MAX), json!(""), json!([[]]), json!({})];
+        match (odd.get(usize::from(dice.next().unwrap_or(u8::MAX))), value) {
+            (Some(odd), value) => *value = odd.clone(),
+            (None, Value::Object(fields)) => fields.values_mut().for_each(|value| damage(value, dice)),
+            (None, Value::Array(values)) => values.iter_mut().for_each(|value| damage(value, dice)),
+            _ => {}
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(400))]
+
+        #[test]
+        fn a_recording_means_the_same_among_noise_and_in_any_pieces(
+            (harness, name, ending, trouble, abandoned, cost, tokens) in select(recordings()),
+            noise in vec((any::<Index>(), noise()), 0..4),
+            piece in 1..3000usize,
+        ) {
+            let mut lines: Vec<Vec<u8>> = fixture(harness, name).lines().map(Into::into).collect();
+            for (at, line) in noise {
+                lines.insert(at.index(lines.len() + 1), line);
+            }
+            lines.push(Vec::new());
+
+            let reading = read(harness, Thread::default(), &lines.join(&b'\n'), piece);
+
+            let ended = reading.result.as_ref().map_or(UNFINISHED, |it| if it.is_ok() { SUCCEEDED } else { FAILED });
+            prop_assert_eq!((ended, reading.trouble, reading.abandoned().len()), (ending, trouble, abandoned));
+            prop_assert_eq!((rounded(reading.spend().cost), reading.spend().tokens), (cost, tokens));
+            prop_assert!(reading.thread.id.is_some());
+        }
+
+        #[test]
+        fn fields_of_the_wrong_type_never_give_a_negative_cost_or_an_option_for_an_id(
+            (recorded, name, ..) in select(recordings()),
+            dice in vec(0..60u8, 300),
+        ) {
+            let (mut dice, mut output) = (dice.into_iter(), String::new());
+            for line in fixture(recorded, name).lines() {
+                let mut event = serde_json::from_str(line).unwrap();
+                damage(&mut event, &mut dice);
+                output += &format!("{event}\n");
+            }
+            for &harness in HarnessName::value_variants() {
+                let reading = read(harness, Thread::default(), output.as_bytes(), 4096);
+                prop_assert!(reading.spend().cost.is_none_or(|cost| cost > 0.0));
+                prop_assert!(reading.thread.id.is_none_or(|id| !id.is_empty() && !id.starts_with('-')));
+            }
+        }
+    }
+
+    #[test]
+    fn a_resume_counts_only_what_it_added() {
+        for (harness, cost) in [(Claude, Some(0.0025)), (Codex, None)] {
+            let first = read(harness, Thread::default(), fixture(harness, "success").as_bytes(), 4096);
+            let resume = read(harness, first.thread, fixture(harness, "resume").as_bytes(), 4096).spend();
+            assert_eq!((rounded(resume.cost), resume.tokens), (cost, 1050));
+        }
+    }
+}

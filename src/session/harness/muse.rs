@@ -3,10 +3,11 @@
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{Adapter, Amount, Call, Event, failed, flag, session, sum, tool, word};
+use super::{Adapter, Amount, Call, Event, failed, flag, items, session, sum, tool, word};
 use crate::os::process::Process;
 
-pub const ADAPTER: Adapter = Adapter { command, events, logged_out: |_| false, login: "run `muse` once and log in" };
+pub const ADAPTER: Adapter =
+    Adapter { command, events, logged_out: |_| false, login: "log in with `muse login`, or set META_API_KEY" };
 
 fn command(process: Process, call: &Call) -> Process {
     let options = call.options;
@@ -22,22 +23,23 @@ fn command(process: Process, call: &Call) -> Process {
 }
 
 fn events(line: &Value) -> Vec<Event> {
-    let (kind, payload) = (word(&line["payload_type"]), &line["payload"]);
-    let mut events = match kind {
+    let payload = &line["payload"];
+    let mut events = match word(&line["payload_type"]) {
+        "run.lifecycle.started" => vec![Event::Working],
         "tool.result" => {
             // The text of a shell's result is itself JSON, with the command in it.
-            let inner = serde_json::from_str(word(&payload["text"])).unwrap_or(Value::Null);
-            let name = payload["tool_name"].as_str().or(payload["correlation_facts"]["tool_name"].as_str());
-            vec![tool(name.unwrap_or("tool"), &inner)]
+            let input = serde_json::from_str(word(&payload["text"])).unwrap_or_else(|_| payload["edit_facts"].clone());
+            vec![tool(payload["correlation_facts"]["tool_name"].as_str().unwrap_or("tool"), &input)]
+        }
+        "run.usage" => {
+            let tokens = items(&payload["models"]).iter().map(|model| sum(model, &["input_tokens", "output_tokens"]));
+            vec![Event::Tokens(Amount::More(tokens.sum()))]
         }
         "run.terminal.completed" => vec![Event::Said(word(&payload["text"]).into()), Event::Finished(Ok(()))],
         "run.terminal.failed" => failed(word(&payload["reason"])),
         "run.terminal.cancelled" => vec![Event::Finished(Err("cancelled".into()))],
         _ => Vec::new(),
     };
-    if kind.starts_with("run.terminal.") {
-        events.push(Event::Tokens(Amount::More(sum(&payload["usage"], &["input_tokens", "output_tokens"]))));
-    }
     events.extend(session(&line["stream"]["id"]).filter(|_| line["stream"]["kind"] == "session"));
     events
 }
