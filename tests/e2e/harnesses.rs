@@ -25,6 +25,7 @@ on_every_harness!(
     implements_with_the_skills_and_shows_its_progress,
     repairs_a_conflict_and_red_ci_and_reviews_a_foreign_commit,
     is_resumed_with_the_same_options_and_each_launch_is_counted_once,
+    plans_as_the_architect_and_reviews_the_spec,
     fails_with_its_own_reason,
     needs_a_final_event_as_well_as_exit_0,
     stops_at_a_lost_login,
@@ -97,6 +98,20 @@ fn is_resumed_with_the_same_options_and_each_launch_is_counted_once(world: &Worl
     let summary: Value = serde_json::from_str(&outcome.stdout).unwrap();
     let cost = ["claude", "opencode", "grok"].contains(&harness).then_some(0.5);
     assert_eq!((summary["tokens"].as_u64(), summary["cost"].as_f64()), (Some(2200), cost));
+}
+
+fn plans_as_the_architect_and_reviews_the_spec(world: &World, _: &str) {
+    let ticket = r#"{"key":"a","title":"Add the store","body":"First.","blocked_by":[]}"#;
+    let plan = format!(r#"{{"kind":"plan","title":"One store","body":"Two disagree.","tickets":[{ticket}]}}"#);
+    world.agent_on("detached", &[&format!("echo '{plan}' | hand_back plan.json")]);
+
+    let outcome = world.run("architect").ready();
+
+    let [architect, ticket, review] = &outcome.sessions[..] else { panic!("there were not three sessions") };
+    assert_has(&architect.prompt, "This is the `architecture-review` skill");
+    assert_has(&ticket.prompt, "Two disagree.");
+    assert_has(&review.prompt, "This is the `code-review` skill");
+    assert_has(&review.prompt, "Add the store");
 }
 
 fn fails_with_its_own_reason(world: &World, harness: &str) {
