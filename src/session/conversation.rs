@@ -49,6 +49,7 @@ struct Used {
     running: Duration,
     waiting: Duration,
     back_offs: usize,
+    overdue: bool,
     stall: bool,
     background: bool,
     handback: bool,
@@ -225,6 +226,9 @@ impl<'a> Conversation<'a> {
     fn wait_for_reset(&mut self, resets: Option<Time>) -> Result<()> {
         let (agent, now) = (self.agent, Utc::now());
         let known = resets.and_then(|resets| (resets - now).to_std().ok());
+        // A reset that has just passed is believed once.
+        let known =
+            known.or_else(|| (resets.is_some() && first_time(&mut self.used.overdue)).then_some(Duration::ZERO));
         let left = known.unwrap_or(if resets.is_some() { RESET_OVERDUE } else { RESET_UNKNOWN });
         let pause = match known {
             Some(left) => left + agent.pace.poll.unwrap_or(PAST_RESET).min(PAST_RESET),

@@ -19,7 +19,8 @@ fn a_description_is_read_whatever_its_wrapping() {
         assert_eq!(world.run("7").ready().sessions.len(), 1);
 
         assert_eq!(world.pr().title, "Count in C#");
-        assert!(world.pr().body.starts_with("All of them.\n"), "{}", world.pr().body);
+        assert_has(&world.pr().body, "All of them.\n");
+        assert_lacks(&world.pr().body, "```");
     }
 }
 

@@ -143,7 +143,7 @@ fn stops_at_a_lost_login(world: &World, harness: &str) {
 fn is_resumed_after_a_usage_limit_and_an_api_error(world: &World, harness: &str) {
     world.agent(&["change a.txt; hit_limit", "overload", "implement"]);
 
-    world.run("7").ready().says(&format!("{harness} hit its usage limit, which resets")).says("trying again");
+    world.run("7").ready().says(&format!("{harness} hit its usage limit")).says("trying again");
 
     assert_eq!(world.session(3).launch, 3);
 }
