@@ -106,7 +106,8 @@ fn a_holder_that_was_replaced_does_not_push() {
 #[test]
 fn a_holder_that_was_replaced_does_not_merge() {
     let world = World::new();
-    world.before(CI_READ, expire_lease);
+    let successor = NewCommit { reference: LEASE, parents: &[], message: "Another machine's Lease", files: &[] };
+    world.before(CI_READ, move |world| world.origin.commit(&successor));
 
     world.run("merge 7").exits(1).says("Lease");
 
