@@ -105,7 +105,7 @@ fn a_revoked_token_is_not_waited_for() {
     });
     world.agent(&["implement; pause revoke"]);
 
-    world.run("7").failed("gh auth login");
+    world.run("7").exits(1).says("gh auth login");
 
     assert!(world.has_file("issue-7", "widget-7.txt"));
 }

@@ -168,7 +168,7 @@ fn after_five_moves_of_the_base_branch_a_green_pull_request_is_ready_with_a_warn
 
     world.run("7").ready().says("warning");
 
-    assert_eq!(world.origin.lines(&["rev-list", "--merges", "issue-7"]).len(), 5);
+    assert_eq!(world.origin.lines(&["rev-list", "--merges", "main..issue-7"]).len(), 5);
 }
 
 #[test]

@@ -182,8 +182,8 @@ fn a_run_that_awaits_approval_is_reported_until_the_limit_for_ci() {
 
 #[test]
 fn ci_that_never_ends_fails_the_run_at_the_limit() {
-    let world = World::with_ci([Job::new("soak").runs_until("never")]);
+    let world = World::with_ci([Job::new("test").runs_until("never")]);
     world.config("limits.ci = '1s'");
 
-    assert!(world.run("7").failed("soak").pr().draft);
+    assert!(world.run("7").failed("limits.ci").pr().draft);
 }

@@ -213,7 +213,7 @@ fn machine_at(dir: &Path) -> Machine {
     Machine { home: dir.join("home"), clone: dir.join("code/widgets") }
 }
 
-/// Two commits on `main`, the second from pull request 1, and an open issue 7.
+/// A first commit and the merge of pull request 1 on `main`, and an open issue 7.
 fn write_history(stage: &Stage, origin: &Origin, jobs: Vec<Job>) {
     let workflows = jobs.iter().filter_map(|job| job.workflow.as_deref());
     let workflows: Vec<String> = workflows.map(workflow_path).collect();
@@ -223,16 +223,18 @@ fn write_history(stage: &Stage, origin: &Origin, jobs: Vec<Job>) {
         origin.commit(&NewCommit { reference: "refs/heads/main", parents, message, files })
     };
     let first = commit(&[], "Start the shop", &files);
-    let second = commit(&[&first], "List the stock", &[("stock.txt", Some("bolts"))]);
+    let stock = [("stock.txt", Some("bolts"))];
+    let head = commit(&[&first], "List the stock", &stock);
+    let merge = commit(&[&first, &head], "Merge pull request #1 from acme/stock", &stock);
 
     Hub::edit(stage, |hub| {
         hub.jobs = jobs;
         hub.labels = vec!["bug".into(), "ready-for-agent".into()];
-        hub.passed_yesterday(Trigger::Pull { draft: false }, "stock", &second);
-        hub.passed_yesterday(Trigger::Push, "main", &second);
-        let mut earlier = Pull::new(Issue::new(1).titled("List the stock").by(TEAMMATE), "stock", "main", &second);
+        hub.passed_yesterday(Trigger::Pull { draft: false }, "stock", &head);
+        hub.passed_yesterday(Trigger::Push, "main", &merge);
+        let mut earlier = Pull::new(Issue::new(1).titled("List the stock").by(TEAMMATE), "stock", "main", &head);
         earlier.state = State::Merged;
-        earlier.merge = Some((second, Act { by: TEAMMATE.into(), at: now() - DAY }));
+        earlier.merge = Some((merge, Act { by: TEAMMATE.into(), at: now() - DAY }));
         hub.pulls.insert(1, earlier);
         hub.file(Issue::new(7));
     });
