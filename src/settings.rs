@@ -207,10 +207,12 @@ pub struct Pace {
     pub grace: Duration,
     /// Replaces every computed pause between two polls or two tries.
     pub poll: Option<Duration>,
+    /// How long `status` waits for GitHub.
+    pub glance: Duration,
 }
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { grace: MINUTE, poll: None }
+        Self { grace: MINUTE, poll: None, glance: Duration::from_secs(4) }
     }
 }

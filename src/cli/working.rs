@@ -25,7 +25,7 @@ pub fn run(work: Work, options: &Options, words: Vec<String>) -> ExitCode {
         Work::Architect { .. } => (None, Some(Pass::Architect)),
         Work::Secure => (None, Some(Pass::Secure)),
     };
-    let journal = Journal::begin(&settings, &repo, Launch { words, issue, pass, options: options.words() });
+    let journal = Journal::open(&settings, &repo, Launch { words, issue, pass, options: options.words() });
     if let (Some(_), true, Err(failure)) = (issue, settings.notify.email, notify::addressed(&settings.notify)) {
         journal.warn(format!("{failure}; {}", failure.hint.as_deref().unwrap_or_default()));
     }

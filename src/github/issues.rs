@@ -169,10 +169,10 @@ impl GitHub {
 
     /// Which of these issues and pull requests are closed or merged. One that cannot be seen is not.
     pub fn closed(&self, numbers: &[Number]) -> Result<Vec<Number>> {
-        let field = |Number(n): &Number| format!("n{n}: issueOrPullRequest(number: {n}) {{ ...Openness }} ");
-        let fields: String = numbers.iter().map(field).collect();
-        let head = "query Closed($owner: String!, $name: String!) { repository(owner: $owner, name: $name)";
-        let query = format!("{head} {{ {fields}}} }}\n{}", query!("openness"));
+        const HEAD: &str = "query Closed($owner: String!, $name: String!) { repository(owner: $owner, name: $name)";
+        const STATE: &str = "{ ... on Issue { issue: state } ... on PullRequest { pull: state } }";
+        let field = |Number(n): &Number| format!("n{n}: issueOrPullRequest(number: {n}) {STATE} ");
+        let query = format!("{HEAD} {{ {}}} }}", numbers.iter().map(field).collect::<String>());
         let ask = || self.ask(&self.query(&query, json!({})));
         match (1..=100).contains(&numbers.len()).then(ask).transpose()? {
             Some(Ok(data)) => {

@@ -127,6 +127,8 @@ pub enum Event {
         base: Branch,
         merge: bool,
         spec: Option<Number>,
+        #[serde(default)]
+        confined: bool,
     },
     Step {
         phase: Phase,

@@ -54,13 +54,8 @@ struct Files {
 }
 
 impl Journal {
-    /// `command` is the words after `thirdshift`.
-    pub fn open(settings: &Settings, repo: &Repo, command: &[String]) -> Self {
-        Self::begin(settings, repo, Launch { words: command.into(), ..Launch::default() })
-    }
-
     /// Starts the record of a working command.
-    pub fn begin(settings: &Settings, repo: &Repo, launch: Launch) -> Self {
+    pub fn open(settings: &Settings, repo: &Repo, launch: Launch) -> Self {
         let journal = Self::in_memory(settings, repo, launch);
         let (folder, header) = {
             let record = &journal.book().record;
@@ -111,6 +106,15 @@ impl Journal {
 
     pub fn record(&self, event: Event) {
         match &event {
+            Event::RunStarted { title, branch, base, confined, .. } => {
+                let issue = self.issue.filter(|_| !self.numbered).map(|issue| format!("{issue} ")).unwrap_or_default();
+                let (title, confined) = (text::line(title, 72), if *confined { ", confined" } else { "" });
+                self.progress(
+                    "",
+                    print::GOOD,
+                    &format!("working on {issue}\"{title}\" ({branch} into {base}{confined})"),
+                );
+            }
             Event::Step { phase: Phase::Waiting, text } => self.progress("", print::WARY, text),
             Event::Step { text, .. } => self.progress("", print::BOLD, text),
             Event::Warning { text } => self.progress(&paint(print::WARY, "warning: "), print::PLAIN, text),
@@ -140,7 +144,7 @@ impl Journal {
 
     fn progress(&self, lead: &str, style: Style, text: &str) {
         let time = paint(print::DIM, Local::now().format("%H:%M:%S"));
-        let issue = self.issue.filter(|_| self.numbered).map(|issue| paint(print::NOTE, issue) + " ");
+        let issue = self.issue.filter(|_| self.numbered).map(|issue| paint(print::telling_apart(issue.0), issue) + " ");
         self.tell(&format!("{time} {}{lead}{}", issue.unwrap_or_default(), paint(style, text::line(text, 2000))));
     }
 

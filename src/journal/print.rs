@@ -14,6 +14,12 @@ pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const WARY: Style = AnsiColor::Yellow.on_default().bold();
 pub const NOTE: Style = AnsiColor::Cyan.on_default().bold();
 
+/// A colour that neighbouring numbers do not share.
+pub fn telling_apart(number: u32) -> Style {
+    use AnsiColor::{Blue, BrightBlue, BrightMagenta, Cyan, Magenta};
+    [Cyan, Magenta, BrightBlue, BrightMagenta, Blue][number as usize % 5].on_default().bold()
+}
+
 pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }

@@ -41,6 +41,7 @@ pub struct Run {
     pub title: String,
     pub base: Branch,
     pub merge: bool,
+    pub confined: bool,
     pub spec: Option<Number>,
 }
 
@@ -74,9 +75,9 @@ impl Record {
             Event::Settled => self.lane_mut(about).settled = true,
             Event::CommandStarted(_) | Event::Warning { .. } | Event::Pushed { .. } => {}
             Event::CommandEnded(summary) => self.summary = Some(*summary),
-            Event::RunStarted { title, base, merge, spec, .. } => {
+            Event::RunStarted { title, base, merge, spec, confined, .. } => {
                 let lane = self.lane_mut(about);
-                (lane.run, lane.ended) = (Some(Run { started: at, title, base, merge, spec }), None);
+                (lane.run, lane.ended) = (Some(Run { started: at, title, base, merge, confined, spec }), None);
             }
             Event::Step { phase, text } => self.lane_mut(about).steps.push(Step { at, phase, text }),
             Event::SessionStarted { label, harness, log } => {
@@ -149,6 +150,11 @@ impl Record {
         if run.merge {
             words.retain(|word| word != "--no-merge");
             words.insert(0, "merge".into());
+        }
+        // A Pass confines an untrusted issue by itself; a person who goes on with it has to ask.
+        if run.confined {
+            words.retain(|word| !word.ends_with("-sandbox"));
+            words.push("--sandbox".into());
         }
         words.extend(["--base".into(), run.base.to_string(), issue.0.to_string()]);
         command_line(&words)

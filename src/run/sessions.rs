@@ -95,7 +95,6 @@ impl Run<'_> {
         git.clear_locks(Some(&self.branch))?;
         result?;
 
-        self.journal.step(Phase::Own, "the session has ended");
         if let Some(reason) = handback.blocked() {
             return Err(self.ask_for_help(&reason)?);
         }

@@ -73,7 +73,7 @@ impl<'a> Run<'a> {
         };
 
         let title = issue.title.clone();
-        journal.record(Event::RunStarted { title, branch: branch.clone(), base: base.clone(), merge, spec });
+        journal.record(Event::RunStarted { title, branch: branch.clone(), base: base.clone(), merge, spec, confined });
         pull.iter().for_each(|pull| journal.record(Event::PullRequest { url: pull.url.clone() }));
         let receipt = Receipt::carried_over(pull.as_ref(), &order);
         let (progress, started) = (Progress::default(), Instant::now());

@@ -23,7 +23,8 @@ fn the_newest_sessions_are_shown_in_order_as_plain_text() {
     ]);
     world.run("7").exits(1);
     world.run("7").ready();
-    world.run("--base nowhere-at-all --harness muse 7").exits(1);
+    world.log_out_of_harness();
+    world.run("7").exits(1);
 
     let shown =
         world.command(&format!("logs {ISSUE}")).in_dir("..").run().exits(0).ends_with("is ready for review").stdout;

@@ -90,6 +90,16 @@ fn only_the_newest_command_on_an_issue_counts_and_a_refusal_is_none() {
 }
 
 #[test]
+fn work_that_a_pass_confined_is_to_be_continued_confined() {
+    let world = World::new();
+    let mut pickup = world.past("widgets", "pickup", 5);
+    pickup.turn_to(7, 0).event(json!({
+        "event": "run_started", "title": "Count", "branch": "issue-7", "base": "main", "merge": false, "confined": true,
+    }));
+    assert_eq!(status_json(&world)["needs_you"][0]["next"], "thirdshift --sandbox --base main 7");
+}
+
+#[test]
 fn a_journal_that_is_cut_off_or_from_a_newer_version_still_reads() {
     let world = World::new();
     let mut newer = world.past("widgets", "7", 9);
@@ -230,6 +240,7 @@ fn what_a_person_has_closed_leaves_the_list_for_good() {
 fn status_answers_when_github_does_not() {
     let world = World::new();
     world.past("widgets", "7", 5).run(7, "Count").ci(1).reach("ready").end("ready");
+    world.patience(500);
     for fault in [Fault::Outage(DAY), Fault::QuotaSpent(DAY)] {
         world.heal();
         world.fault("query", fault);

@@ -91,7 +91,9 @@ impl Config {
         apply(&mut settings, Some(chosen))?;
         settings.pace.grace = milliseconds("THIRDSHIFT_CI_GRACE_MS")?.unwrap_or(settings.pace.grace);
         settings.pace.poll = milliseconds("THIRDSHIFT_POLL_MS")?;
-        settings.limits.outage = milliseconds("THIRDSHIFT_OUTAGE_MS")?.unwrap_or(settings.limits.outage);
+        if let Some(outage) = milliseconds("THIRDSHIFT_OUTAGE_MS")? {
+            (settings.limits.outage, settings.pace.glance) = (outage, outage);
+        }
         Ok(settings)
     }
 
@@ -121,8 +123,8 @@ fn milliseconds(name: &str) -> Result<Option<Duration>> {
 /// Every key's full path, with each Harness's name filled in.
 fn all_keys() -> impl Iterator<Item = (String, Option<HarnessName>, &'static Key)> {
     let harnesses = HarnessName::value_variants();
-    let paths = KEYS.iter().flat_map(|key| {
-        let names = if key.path.contains(ANY_HARNESS) { &harnesses[..] } else { &harnesses[..1] };
+    let paths = KEYS.iter().flat_map(move |key| {
+        let names = if key.path.contains(ANY_HARNESS) { harnesses } else { &harnesses[..1] };
         names.iter().map(move |name| (key.path.replace(ANY_HARNESS, name.as_str()), key))
     });
     paths.map(|(path, key)| {

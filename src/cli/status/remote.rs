@@ -17,8 +17,6 @@ use crate::patience::Patience;
 use crate::run::lease;
 use crate::settings::Settings;
 
-const DEADLINE: Duration = Duration::from_secs(4);
-
 pub struct Remote {
     pub elsewhere: Vec<Held>,
     /// Issues that no longer need anyone.
@@ -39,8 +37,9 @@ pub fn ask(repo: &Repo, mut settings: Settings, items: &mut [Item<'_>]) -> Resul
     let hub = GitHub::new(repo.clone(), Arc::new(patience), Vec::new());
     // An interrupt is the one thing that ends a call, its child and any wait for a rate limit alike.
     interrupt::listen()?;
-    thread::spawn(|| {
-        thread::sleep(DEADLINE);
+    let deadline = settings.pace.glance;
+    thread::spawn(move || {
+        thread::sleep(deadline);
         signal_hook::low_level::raise(SIGTERM)
     });
 
@@ -48,7 +47,7 @@ pub fn ask(repo: &Repo, mut settings: Settings, items: &mut [Item<'_>]) -> Resul
     let mut open: Vec<_> = items.iter_mut().filter(is_open).collect();
     let numbers: Vec<_> = open.iter().flat_map(|item| [item.issue, item.pull_request()]).flatten().collect();
     let (leases, closed) = os::both(|| lease::held_elsewhere(&hub, &settings), || hub.closed(&numbers));
-    let closed = closed.unwrap_or_default();
+    let (leases, closed) = (leases?, closed?);
 
     let mut settled = Vec::new();
     // Work that is only on this disk needs a person whatever became of its issue.
@@ -64,5 +63,5 @@ pub fn ask(repo: &Repo, mut settings: Settings, items: &mut [Item<'_>]) -> Resul
         let issue = Number::parse(&name);
         Held { issue, pass: issue.is_none().then_some(name), holder: terms.host }
     };
-    Ok(Remote { elsewhere: leases?.into_iter().map(held).collect(), settled })
+    Ok(Remote { elsewhere: leases.into_iter().map(held).collect(), settled })
 }
