@@ -6,6 +6,7 @@ mod fakes;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod architect;
 mod base_fix;
 mod blame;
 mod branch_selection;
@@ -25,6 +26,7 @@ mod merge;
 mod notifications;
 mod outages;
 mod past;
+mod pickup;
 mod preflight;
 mod receipt;
 mod recovery;
@@ -36,6 +38,7 @@ mod secrets;
 mod session_endings;
 mod session_limits;
 mod session_processes;
+mod spec;
 mod status;
 mod tools;
 mod verdict;
