@@ -163,7 +163,7 @@ impl Watch {
         } else if running > 0 {
             format!("{running} of {}", text::count(jobs, "check"))
         } else if !self.seen.is_finished() {
-            format!("jobs of {}", names(&with(Standing::Pending).cloned().collect::<Vec<_>>()))
+            format!("the jobs of workflow {}", names(&with(Standing::Pending).cloned().collect::<Vec<_>>()))
         } else if !required.is_empty() {
             format!("the required {}", text::list(required))
         } else {

@@ -41,7 +41,7 @@ pub fn last_lines(summary: &Summary) -> String {
             let steps = summary.plan.iter().map(|step| format!("\n  {}", clean(step)));
             paint(NOTE, "Dry run; nothing was changed. The plan:") + &steps.collect::<String>()
         }
-        State::Held => format!("{} {reason}", paint(WARY, "merge held:")),
+        State::Held => paint(WARY, reason),
         State::Stopped => format!("{} {reason}", paint(WARY, "stopped:")),
         _ => format!("{} {reason}", paint(BAD, "error:")),
     };

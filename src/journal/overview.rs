@@ -191,6 +191,11 @@ impl<'a> Item<'a> {
     }
 }
 
+/// The wanted items of the newest command first, each Spec still before its Tickets.
+pub fn newest_first<'a>(items: &'a [Item<'a>], wanted: fn(&Item<'a>) -> bool) -> Vec<&'a Item<'a>> {
+    items.chunk_by(|a, b| a.logs == b.logs).rev().flatten().filter(|item| wanted(item)).collect()
+}
+
 pub fn total_spend(items: &[Item<'_>]) -> Spend {
     let mut total = Spend::default();
     items.iter().for_each(|item| total += item.spend);

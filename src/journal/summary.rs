@@ -190,12 +190,12 @@ impl Summary {
             (None, url) => url.as_ref().map(|url| format!("in {url}")),
         };
         let kept = self.worktree.as_ref().map(|path| format!("not all pushed, and kept in {}", path.display()));
-        let nothing = self.next.is_some() && pushed.is_none() && kept.is_none();
+        let nothing = self.next.is_some() && self.issue.is_some() && pushed.is_none() && kept.is_none();
         let details = [
             ("hint", self.hint.clone()),
             ("work", pushed),
             ("work", kept),
-            ("work", nothing.then(|| "nothing was changed, so there is none to keep".into())),
+            ("work", nothing.then(|| "there was none to keep".into())),
             ("next", self.next.clone()),
             ("log", self.session_log.as_ref().map(|path| path.display().to_string())),
         ];

@@ -169,7 +169,7 @@ impl<'a> Conversation<'a> {
         if let Some(resume) = resume {
             journal.step(Phase::Agent, format!("resuming the {label} session: {}", resume.summary()));
         } else {
-            journal.step(Phase::Agent, format!("starting the {label} session with {harness}"));
+            journal.step(Phase::Agent, format!("running the {label} session with {harness}"));
             self.progress.skill(self.skill);
         }
     }

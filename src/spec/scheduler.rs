@@ -100,7 +100,7 @@ impl Scheduler<'_, '_> {
                 Some(failure) => {
                     let hint = failure.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
                     let kept = outcome.kept.as_ref().map(|path| format!("; its work is kept in {}", path.display()));
-                    journal.warn(format!("failed: {failure}{hint}{}", kept.unwrap_or_default()));
+                    journal.warn(format!("did not land: {failure}{hint}{}", kept.unwrap_or_default()));
                     if failure.kind == Kind::Circumstance {
                         self.stop.get_or_insert(failure.clone());
                     }

@@ -90,6 +90,19 @@ fn only_the_newest_command_on_an_issue_counts_and_a_refusal_is_none() {
 }
 
 #[test]
+fn a_failed_ticket_stands_under_its_spec_until_the_spec_is_run_again() {
+    let world = World::new();
+    let mut spec = world.past("widgets", "7", 50);
+    spec.run(7, "Shelves").turn_to(21, 0).start("Planks", Some(7)).fail("failed", "no PR found", None);
+    spec.turn_to(22, 0).start("Bolts", Some(7)).fail("stopped", "interrupted", None);
+    spec.turn_to(7, 1).fail("stopped", "interrupted", None).end("stopped");
+    assert_eq!(issues(&status_json(&world)["needs_you"]), [7, 21]);
+
+    world.past("widgets", "7", 40).run(7, "Shelves").reach("merged").end("merged");
+    assert_has(&status(&world), "Nothing needs you");
+}
+
+#[test]
 fn work_that_a_pass_confined_is_to_be_continued_confined() {
     let world = World::new();
     let mut pickup = world.past("widgets", "pickup", 5);

@@ -85,8 +85,8 @@ impl<'a> Board<'a> {
     fn of(items: &'a [Item<'a>]) -> Self {
         Self {
             version: VERSION,
-            needs_you: items.iter().rev().filter(|item| item.needs_a_person()).collect(),
-            awaits_review: items.iter().rev().filter(|item| item.awaits_review()).collect(),
+            needs_you: overview::newest_first(items, Item::needs_a_person),
+            awaits_review: overview::newest_first(items, Item::awaits_review),
             running: items.iter().filter(|item| item.state == State::Running).collect(),
             elsewhere: None,
             merged: items.iter().filter(|item| item.shipped()).count(),

@@ -62,8 +62,8 @@ pub fn page(records: &[Record], from: Time, now: Time) -> Result<String> {
     let page = Page {
         period: period(from, now),
         host: os::host(),
-        needs_you: items.iter().rev().filter(|item| item.needs_a_person()).collect(),
-        awaits_review: items.iter().rev().filter(|item| item.awaits_review()).collect(),
+        needs_you: overview::newest_first(&items, Item::needs_a_person),
+        awaits_review: overview::newest_first(&items, Item::awaits_review),
         merged: items.iter().filter(|item| item.shipped()).count(),
         running: items.iter().filter(|item| item.state == State::Running && item.spec.is_none()).count(),
         spend: overview::total_spend(&items),
