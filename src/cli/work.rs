@@ -33,7 +33,7 @@ pub fn carry_out(order: Order, settings: &Settings, journal: &Journal, repo: &Re
         Work::Architect { focus, plan_only } => {
             pass::conduct(&shift, base, dry_run, |it| pass::architect(it, focus, plan_only))
         }
-        Work::Secure => Err(Failure::refused("this command is not built yet")),
+        Work::Secure => pass::conduct(&shift, base, dry_run, pass::secure),
     });
     outcome.unwrap_or_else(Outcome::from)
 }

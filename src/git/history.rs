@@ -88,6 +88,11 @@ impl Git {
         self.paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", &commit.0, "HEAD"])
     }
 
+    /// Whether any file in `commit` has this line or part of a line.
+    pub fn mentions(&self, commit: &str, words: &str) -> Result<bool> {
+        Ok(self.optional(&["grep", "--quiet", "--fixed-strings", "-e", words, commit, "--"])?.is_some())
+    }
+
     pub fn files_under(&self, folder: &str) -> Result<Vec<PathBuf>> {
         self.paths(&["ls-tree", "-r", "-z", "--name-only", "HEAD", "--", folder])
     }

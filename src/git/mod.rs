@@ -5,6 +5,7 @@ mod history;
 mod launch;
 mod origin;
 mod outgoing;
+mod stand_in;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -111,6 +111,25 @@ impl GitHub {
         Ok(())
     }
 
+    /// Every page of a REST list under the repository.
+    pub(super) fn list(&self, path: &str, query: &str) -> Result<Answer<Vec<Value>>> {
+        let (mut rows, mut next) = (Vec::new(), Some(query.to_owned()));
+        while let Some(query) = next.take() {
+            let request = self.rest("GET", &format!("{path}?{query}"), None);
+            let page = self.patience.persist(|_| {
+                self.patience.respect_rate_limit()?;
+                let output = request.command().interruptible().output()?;
+                next = Reply::parse(&output.stdout).and_then(|reply| reply.next_page());
+                judge(&output)
+            })?;
+            match page {
+                Ok(page) => rows.extend(part::<Vec<Value>>(&page, "")?),
+                Err(refusal) => return Ok(Err(refusal)),
+            }
+        }
+        Ok(Ok(rows))
+    }
+
     /// A write that must not happen twice. Before it is repeated, `look` says whether it is still needed.
     pub(super) fn write_once<T>(
         &self,
@@ -227,6 +246,11 @@ impl<'a> Reply<'a> {
 
     fn number(&self, header: &str) -> Option<i64> {
         self.header(header)?.parse().ok()
+    }
+
+    /// The query of the page that follows.
+    fn next_page(&self) -> Option<String> {
+        regex::regex!(r#"(?im)^link:.*<[^>?]*\?([^>]*)>; *rel="next""#).captures(self.head).map(|link| link[1].into())
     }
 
     /// How long the headers say to wait.

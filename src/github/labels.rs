@@ -17,6 +17,8 @@ pub const NEEDS_TRIAGE: &str = "needs-triage";
 pub const BASE_FIX: &str = "base-fix";
 pub const ARCHITECT_PLAN: &str = "architect-plan";
 pub const ARCHITECT_IDEA: &str = "architect-idea";
+pub const SECURITY_FINDING: &str = "security-finding";
+pub const SECURITY_FIX: &str = "security-fix";
 /// Each of these keeps agents off an issue.
 pub const FOR_PEOPLE: [&str; 4] = ["ready-for-human", NEEDS_INFO, NEEDS_TRIAGE, "wontfix"];
 

@@ -9,6 +9,7 @@ mod api;
 pub mod board;
 pub mod checks;
 pub mod discussion;
+pub mod findings;
 pub mod issues;
 pub mod labels;
 pub mod pulls;

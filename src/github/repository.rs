@@ -28,6 +28,11 @@ struct Named {
 }
 
 impl Facts {
+    /// An internal repository is not, since a whole enterprise can read it.
+    pub fn is_private(&self) -> bool {
+        self.visibility == "PRIVATE"
+    }
+
     pub fn may_push(&self) -> bool {
         !self.is_archived && !matches!(self.viewer_permission.as_deref(), Some("READ" | "TRIAGE"))
     }

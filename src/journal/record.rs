@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::event::{Entry, Header};
-use super::{Conclusion, Event, Pass, Phase, RepairCause, Spend, State, Summary, Time};
+use super::{Conclusion, Event, Phase, RepairCause, Spend, State, Summary, Time};
 use crate::names::{Branch, Number};
 
 #[derive(Clone, Debug)]
@@ -139,10 +139,10 @@ impl Record {
         command_line(&self.header.launch.words)
     }
 
-    /// The command that goes on with the issue. A security fix needs its Pass, which alone knows the finding.
+    /// The command that goes on with the issue.
     pub fn command_to_go_on(&self, issue: Option<Number>) -> String {
         let launch = &self.header.launch;
-        let taken = issue.filter(|_| matches!(launch.pass, Some(Pass::Pickup | Pass::Architect)));
+        let taken = issue.filter(|_| launch.pass.is_some());
         let Some((issue, run)) = taken.and_then(|issue| Some((issue, self.run(issue)?))) else {
             return self.command();
         };

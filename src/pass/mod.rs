@@ -6,10 +6,12 @@ mod memo;
 mod pickup;
 mod plan;
 mod ready;
+mod secure;
 mod sweep;
 
 pub use architect::architect;
 pub use pickup::pickup;
+pub use secure::secure;
 
 use crate::failure::{Failure, Kind, Result};
 use crate::github::board::Board;

@@ -38,7 +38,9 @@ impl Run<'_> {
         if self.worktree.git.on_origin(&self.branch)?.as_ref() != Some(&head) {
             self.refuse_secrets()?;
             self.journal.step(Phase::Own, format!("pushing {} to origin/{}", head.short(), self.branch));
-            match self.lease.push(&self.worktree.git, &head, &self.branch)? {
+            // Hooks run where the push starts, and in a confined Worktree the agent may have written them.
+            let from = if self.worktree.confined { self.shift.git() } else { &self.worktree.git };
+            match self.lease.push(from, &head, &self.branch)? {
                 Push::Done => self.journal.record(Event::Pushed { head: head.clone() }),
                 refusal => return Ok(refusal),
             }
@@ -57,10 +59,15 @@ impl Run<'_> {
     }
 
     pub(super) fn refuse_secrets(&self) -> Result<()> {
-        let Some(place) = self.worktree.git.find_outgoing(self.shift.hub.secrets())? else { return Ok(()) };
+        let (git, private) = (&self.worktree.git, self.private_words()?);
+        let (what, place) = match git.find_outgoing(self.shift.hub.secrets())? {
+            None if private.longest() > 0 => ("a Security finding's text", git.find_outgoing(&private)?),
+            place => ("a live secret", place),
+        };
+        let Some(place) = place else { return Ok(()) };
         self.progress.leak.store(true, Relaxed);
         let path = self.worktree.path().display();
-        Err(Failure::failed(format!("a live secret is in {place}, so nothing was pushed"))
+        Err(Failure::failed(format!("{what} is in {place}, so nothing was pushed"))
             .hint(format!("remove it from the unpushed commits in {path}, not only from the newest")))
     }
 

@@ -28,7 +28,11 @@ pub fn release(lease: Lease, journal: &Journal) {
 pub fn abandon(shift: &Shift, issue: Number) -> Result<()> {
     let lease = Lease::named(shift, &issue.0.to_string())?;
     if let Some(mut record) = Record::read(shift, issue)? {
-        Worktree::reserve(shift, &shift.journal, &record.branch.0, None, false)?.sweep();
+        let worktree = Worktree::reserve(shift, &shift.journal, &record.branch.0, None, false)?;
+        worktree.sweep();
+        if let Err(failure) = worktree.confinement().settle() {
+            shift.journal.warn(format!("{} is as confined code left it: {failure}", record.worktree.display()));
+        }
         record.ended = true;
         record.save()?;
         shift.journal.warn(format!("{} may hold work from a Run that died", record.worktree.display()));
@@ -94,6 +98,7 @@ impl Run<'_> {
             return Ok(true);
         }
         self.journal.step(Phase::Own, format!("saving the work: {failure}"));
+        self.worktree.confinement().settle()?;
         let git = self.worktree.git.clone();
         git.clear_locks(Some(&self.branch))?;
         let reason = if self.order.confidential.is_some() { "see the logs" } else { &failure.cause };
@@ -190,7 +195,8 @@ impl Run<'_> {
         }
         self.receipt.held = kind == Some(Kind::Held);
         if kind == Some(Kind::Circumstance) {
-            self.receipt.resume = Some(if self.record.built { Entry::RepairLoop } else { Entry::Session });
+            let deliverable = self.record.built && !self.record.security_review_due;
+            self.receipt.resume = Some(if deliverable { Entry::RepairLoop } else { Entry::Session });
         }
         if self.worktree.exists() {
             self.receipt.own_head = self.record.reviewed_to.clone().or(self.worktree.git.head().ok());

@@ -33,6 +33,7 @@ impl Run<'_> {
         let mut holds = self.worktree.git.trailers(&format!("{}..HEAD", self.base.origin_ref()), TRAILER)?;
         holds.sort();
         holds.dedup();
+        holds.extend(self.security_hold()?);
         Ok(holds)
     }
 

@@ -105,6 +105,7 @@ impl Worktree<'_> {
     /// Commits what is uncommitted, and merges in what was committed on other branches or on none.
     /// True if there was anything uncommitted.
     pub(super) fn gather(&self, branch: &Branch, message: &str) -> Result<bool> {
+        self.confinement().settle()?;
         self.abort_unfinished()?;
         let uncommitted = self.stage_leftovers()?;
         if uncommitted {

@@ -7,6 +7,7 @@ mod body;
 mod branch;
 mod claim;
 mod clearance;
+mod confine;
 mod conflict;
 mod delivery;
 mod ending;
@@ -22,6 +23,7 @@ pub mod receipt;
 mod record;
 mod red;
 mod round;
+pub mod security;
 mod sessions;
 mod shift;
 mod state;
@@ -70,8 +72,10 @@ impl Run<'_> {
         let (claimed, prepared) = os::both(self.claiming(), || self.prepare_worktree());
         claimed.and(prepared)?;
         if self.needs_building() {
+            self.book_security_review()?;
             build(self)?;
         }
+        self.review_security()?;
         loop {
             if let Next::Done(ending) = self.round()? {
                 return Ok(ending);
@@ -82,8 +86,10 @@ impl Run<'_> {
     /// One round of the Repair loop. Whatever changes the branch sends it round again.
     fn round(&mut self) -> Result<Next> {
         self.look_around()?;
-        if self.catch_up()? == Next::Again || self.verify()? == Next::Again || self.push()? == Next::Again {
-            return Ok(Next::Again);
+        for step in [Self::catch_up, Self::verify, Self::prove_fix, Self::push] {
+            if step(self)? == Next::Again {
+                return Ok(Next::Again);
+            }
         }
         self.present()?;
         match self.watch()? {

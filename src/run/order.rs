@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Result;
+use crate::github::findings::Finding;
 use crate::github::issues::Issue;
 use crate::names::{Branch, Number};
 use crate::session::Subject;
@@ -26,8 +27,8 @@ pub struct Order<'a> {
     pub recheck: Option<Recheck<'a>>,
     /// What a Pickup run is making its one attempt at, to be recorded on the pull request.
     pub attempt: Option<String>,
-    /// A Security finding's details: for the prompt, and for nothing public.
-    pub confidential: Option<String>,
+    /// What a security fix is for, which pre-flight looks up: for the prompt, and for nothing public.
+    pub confidential: Option<Finding>,
 }
 
 #[derive(Clone, Copy)]

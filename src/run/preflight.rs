@@ -5,6 +5,7 @@ use super::lease::{Seat, Terms};
 use super::merge::closing_comment;
 use super::receipt::Receipt;
 use super::record::Record;
+use super::security::finding_behind;
 use super::{Order, Role, Shift};
 use crate::failure::{Failure, Kind, Result};
 use crate::github::State;
@@ -30,7 +31,7 @@ pub struct Plan<'a> {
     pub(super) pull: Option<Pull>,
 }
 
-pub fn preflight<'a>(shift: &'a Shift, order: Order<'a>) -> Result<Plan<'a>> {
+pub fn preflight<'a>(shift: &'a Shift, mut order: Order<'a>) -> Result<Plan<'a>> {
     let (git, number) = (shift.git(), order.issue);
     let journal = shift.journal.about(number);
     let journal = if matches!(order.role, Role::Named | Role::Picked) { journal } else { journal.numbered() };
@@ -62,6 +63,8 @@ pub fn preflight<'a>(shift: &'a Shift, order: Order<'a>) -> Result<Plan<'a>> {
     };
     let base = choose_base(shift, &journal, &order, asked_base, pull.as_ref())?;
     let earlier = earlier.and_then(|earlier| earlier.for_branch(&branch, &journal));
+    order.confidential = finding_behind(&shift.hub, &issue)?;
+    order.confined |= order.confidential.is_some();
     let plan = Plan { shift, order, journal, seat, earlier, facts, issue, branch, base, pull };
     if unfinished.is_none() {
         plan.check()?;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Shift;
 use super::feedback::Reply;
 use crate::failure::Result;
+use crate::github::findings::Finding;
 use crate::journal::Journal;
 use crate::names::{Branch, Commit, Number};
 use crate::os::files;
@@ -34,6 +35,11 @@ pub struct Record {
     pub repair_from: Option<Commit>,
     /// The last own head, while Foreign commits after it await their review.
     pub reviewed_to: Option<Commit>,
+    #[serde(default)]
+    pub security_review_due: bool,
+    /// What the security review left open, which nothing public may quote.
+    #[serde(default)]
+    pub open_findings: Vec<Finding>,
 }
 
 impl Record {
@@ -52,6 +58,8 @@ impl Record {
             replies: Vec::new(),
             repair_from: None,
             reviewed_to: None,
+            security_review_due: false,
+            open_findings: Vec::new(),
         }
     }
 

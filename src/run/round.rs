@@ -41,6 +41,8 @@ pub(super) struct Progress {
     /// Origin's Issue branch as we last left it.
     pub pushed: Option<Commit>,
     verified: Option<Commit>,
+    /// The head on which a security fix's reproduction no longer works.
+    pub proven: Option<Commit>,
     pub watch: Option<Watch>,
     pub expected: Option<Expectations>,
     /// The head that was last found green.

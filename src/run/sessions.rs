@@ -1,7 +1,9 @@
 //! A Run's sessions: what they are told, and what is done with what they leave.
 
+use super::security::fix_description;
 use super::{Run, body, feedback};
 use crate::failure::{Failure, Result};
+use crate::github::findings::Finding;
 use crate::github::issues::signed;
 use crate::github::labels::NEEDS_INFO;
 use crate::journal::{Event, Phase, RepairCause};
@@ -87,7 +89,7 @@ impl Run<'_> {
             base: self.base.clone(),
             pull_request: self.pull.as_ref().map(|pull| pull.url.clone()),
             commits: git.summaries(&format!("{}..HEAD", self.base.origin_ref()))?,
-            confidential: self.order.confidential.clone(),
+            confidential: self.order.confidential.as_ref().map(Finding::details),
             task,
         };
         let (spend, result) = self.worktree.session(label, &prompt, &|| self.lease.check(), accept);
@@ -96,12 +98,13 @@ impl Run<'_> {
         result?;
 
         if let Some(reason) = handback.blocked() {
-            return Err(self.ask_for_help(&reason)?);
+            return Err(self.ask_for_help(&reason, prompt.is_confidential())?);
         }
         if !(was_merging && git.is_merging()?) {
             self.worktree.gather(&self.branch, &format!("Commit what the {label} session left uncommitted"))?;
         }
         if let Some(written) = handback.description()?.filter(|written| Some(written) != offered.as_ref()) {
+            let written = if self.order.confidential.is_some() { fix_description() } else { written };
             self.guard_text(&format!("{}\n{}", written.title, written.body), "pr.md")?;
             self.record.description = Some(written);
         }
@@ -109,12 +112,9 @@ impl Run<'_> {
     }
 
     /// Posts an agent's `blocked.md`, and returns the failure that it means.
-    fn ask_for_help(&self, reason: &str) -> Result<Failure> {
+    fn ask_for_help(&self, reason: &str, confidential: bool) -> Result<Failure> {
         let (hub, url) = (&self.shift.hub, &self.subject.url);
-        let public = match self.order.confidential {
-            Some(_) => "The reason is in the Session log on the machine that ran it.",
-            None => reason,
-        };
+        let public = if confidential { "The reason is in the Session log on the machine that ran it." } else { reason };
         self.guard_text(public, "blocked.md")?;
         hub.comment(
             &self.issue,
@@ -125,9 +125,12 @@ impl Run<'_> {
             .hint(format!("answer at {url} and remove `{NEEDS_INFO}`")))
     }
 
-    /// Fails, and keeps the Worktree, if a text that is about to be posted holds a secret.
+    /// Fails, and keeps the Worktree, if a text that is about to be posted holds a secret or quotes a finding.
     fn guard_text(&self, text: &str, file: &str) -> Result<()> {
-        let checked = self.shift.hub.secrets().check(text, file);
+        let checked = match self.private_words()?.found_in(text.as_bytes()) {
+            true => Err(Failure::failed(format!("{file} quotes a Security finding, so it was not posted"))),
+            false => self.shift.hub.secrets().check(text, file),
+        };
         checked.inspect_err(|_| self.progress.leak.store(true, std::sync::atomic::Ordering::Relaxed))
     }
 

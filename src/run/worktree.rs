@@ -1,5 +1,6 @@
 //! The Worktree: a checkout beside the clone, its temp folder, and the processes that run in it.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::Shift;
+use super::confine::{Confinement, Visitor};
+use super::security::fix_description;
 use crate::ci::excerpt::Excerpt;
 use crate::failure::{Context, Failure, Result};
 use crate::git::Git;
@@ -99,6 +102,20 @@ impl<'a> Worktree<'a> {
         self.git.dir()
     }
 
+    pub(super) fn scratch(&self) -> &Path {
+        &self.footprint.scratch
+    }
+
+    pub(super) fn confinement(&self) -> Confinement<'_> {
+        let folder = self.footprint_path.with_extension("confined");
+        Confinement { settings: &self.shift.settings, journal: &self.journal, git: &self.git, folder }
+    }
+
+    /// Calls `work` with the words that go before a program here: none, unless the Worktree is confined.
+    fn admit<T>(&self, visitor: Visitor<'_>, work: impl FnOnce(Vec<OsString>) -> Result<T>) -> Result<T> {
+        if self.confined { self.confinement().around(visitor, work) } else { work(Vec::new()) }
+    }
+
     /// Whether there is a complete checkout, which may hold work.
     pub fn exists(&self) -> bool {
         self.footprint.checked_out && self.path().exists()
@@ -109,6 +126,7 @@ impl<'a> Worktree<'a> {
         let launch = &self.shift.origin.launch;
         self.note(|footprint| (footprint.checked_out, footprint.furniture) = (false, Vec::new()))?;
         launch.remove_worktree(self.path())?;
+        self.confinement().clear()?;
         launch.add_worktree(self.path(), self.branch.as_ref(), start)?;
         self.note(|footprint| footprint.checked_out = true)
     }
@@ -162,12 +180,15 @@ impl<'a> Worktree<'a> {
         self.journal.say(format!("{name}: {command}"));
         let log = self.journal.file(&format!("{name}.log"))?;
         let _ = fs::remove_file(&log);
-        let process = match daemons {
-            Daemons::Stay => Process::new("sh").env(keeper::TAG, &self.footprint.tag),
-            Daemons::End => Process::kept("sh", &self.passing_tag())?,
-        };
-        let process = process.args(["-c", command]).dir(self.path()).env("THIRDSHIFT_SLOT", self.slot.0.to_string());
-        let output = process.log_to(&log)?.deadline(self.shift.settings.limits.session).interruptible().output()?;
+        let output = self.admit(Visitor::Command, |mut words| {
+            words.extend(["sh", "-c", command].map(OsString::from));
+            let process = match daemons {
+                Daemons::Stay => Process::new(&words[0]).env(keeper::TAG, &self.footprint.tag),
+                Daemons::End => Process::kept(&words[0], &self.passing_tag())?,
+            };
+            let process = process.args(&words[1..]).dir(self.path()).env("THIRDSHIFT_SLOT", self.slot.0.to_string());
+            process.log_to(&log)?.deadline(self.shift.settings.limits.session).interruptible().output()
+        })?;
         if output.ok() {
             return Ok(None);
         }
@@ -185,20 +206,26 @@ impl<'a> Worktree<'a> {
         halt: &(dyn Fn() -> Result<()> + Sync),
         accept: &dyn Fn(&Handback) -> Result<()>,
     ) -> (Spend, Result<()>) {
-        if self.confined {
-            return (Spend::default(), Err(Failure::refused("confined sessions are not available")));
-        }
-        let desk = Desk {
-            worktree: self.path(),
-            scratch: &self.footprint.scratch,
-            handback: &self.handback,
-            tag: &self.passing_tag(),
-            slot: self.slot.0,
-            journal: &self.journal,
-            prefix: &[],
-            halt,
-        };
-        self.shift.agent.run(&desk, label, prompt, accept)
+        let wording = prompt.confidential.as_ref().map(|_| fix_description().title);
+        let visitor =
+            Visitor::Session { reads: self.scratch(), writes: self.handback.dir(), wording: wording.as_deref() };
+        let mut spend = Spend::default();
+        let result = self.admit(visitor, |prefix| {
+            let desk = Desk {
+                worktree: self.path(),
+                scratch: &self.footprint.scratch,
+                handback: &self.handback,
+                tag: &self.passing_tag(),
+                slot: self.slot.0,
+                journal: &self.journal,
+                prefix: &prefix,
+                halt,
+            };
+            let (spent, result) = self.shift.agent.run(&desk, label, prompt, accept);
+            spend = spent;
+            result
+        });
+        (spend, result)
     }
 
     /// For processes that end with their command. What `setup` started lives on until the teardown.
@@ -233,6 +260,7 @@ impl<'a> Worktree<'a> {
         // On a full disk this note fails, and the removal is then needed all the more.
         let _ = self.note(|footprint| footprint.checked_out = false);
         launch.remove_worktree(self.path())?;
+        self.confinement().clear()?;
         self.branch.iter().try_for_each(|branch| launch.delete_branch(branch))?;
         let _ = fs::remove_file(&self.footprint_path);
         Ok(())

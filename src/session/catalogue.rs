@@ -61,7 +61,7 @@ fn sessions() -> [(&'static str, Prompt); 12] {
         ("Repair after a local check", open(Task::Rejected { by: hole("command or hook"), output: hole("output") })),
         ("Review Repair", open(Task::Review { fixed_point: Commit(hole("own head")), commits: one("Foreign commit") })),
         ("Architect", pass(Task::Architect { focus: Some(hole("focus")), open_issues })),
-        ("Security audit", pass(Task::SecurityAudit)),
+        ("Security audit", pass(Task::SecurityAudit { known: one("finding") })),
         ("Security review", Prompt { commits: one("commit"), ..fresh(Task::SecurityReview) }),
     ]
 }

@@ -92,7 +92,10 @@ pub enum Task {
         focus: Option<String>,
         open_issues: Vec<(Number, String)>,
     },
-    SecurityAudit,
+    /// `known` names each finding that is recorded already.
+    SecurityAudit {
+        known: Vec<String>,
+    },
     SecurityReview,
 }
 
@@ -105,7 +108,7 @@ impl Task {
             Self::Conflict { .. } => "resolving-merge-conflicts",
             Self::RedCi { .. } | Self::Rejected { .. } => "fix-ci",
             Self::Architect { .. } => "architecture-review",
-            Self::SecurityAudit => "security-audit",
+            Self::SecurityAudit { .. } => "security-audit",
             Self::SecurityReview => "security-review",
         }
     }
@@ -116,7 +119,7 @@ impl Task {
             Self::Implement { .. } => &["tdd", "code-review", "pr"],
             Self::SpecReview { .. } | Self::Review { .. } => &["tdd", "pr"],
             Self::RedCi { .. } | Self::Rejected { .. } | Self::SecurityReview => &["tdd"],
-            Self::Conflict { .. } | Self::Architect { .. } | Self::SecurityAudit => &[],
+            Self::Conflict { .. } | Self::Architect { .. } | Self::SecurityAudit { .. } => &[],
         }
     }
 
@@ -128,7 +131,7 @@ impl Task {
     }
 
     fn changes_code(&self) -> bool {
-        !matches!(self, Self::Architect { .. } | Self::SecurityAudit)
+        !matches!(self, Self::Architect { .. } | Self::SecurityAudit { .. })
     }
 }
 
@@ -149,8 +152,8 @@ impl Prompt {
         }
     }
 
-    pub(super) fn is_confidential(&self) -> bool {
-        self.confidential.is_some() || matches!(self.task, Task::SecurityAudit | Task::SecurityReview)
+    pub fn is_confidential(&self) -> bool {
+        self.confidential.is_some() || matches!(self.task, Task::SecurityAudit { .. } | Task::SecurityReview)
     }
 }
 

@@ -18,6 +18,7 @@ mod launch;
 mod look;
 mod outcome;
 mod programs;
+mod sandbox;
 mod scene;
 mod world;
 
@@ -26,6 +27,7 @@ pub use rustix::process::Signal;
 pub use self::launch::{Invocation, Launch};
 pub use self::outcome::Outcome;
 pub use self::programs::{Programs, play_a_part};
+pub use self::sandbox::can_run;
 pub use self::world::{Machine, World, write_script};
 pub use crate::fakes::agent::Session;
 pub use crate::fakes::hub::{Failure, Issue, Job, OPERATOR, Pull, STRANGER, State, TEAMMATE, TOKEN, Trigger, URL};
