@@ -1,9 +1,12 @@
 //! Where the Harnesses keep their keys.
 
+use std::env;
+use std::fs::{self, File};
+use std::io::BufReader;
 use std::path::PathBuf;
-use std::{env, fs};
 
 use regex::regex;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::secrets::Secrets;
@@ -47,9 +50,9 @@ impl Censor {
 pub fn live() -> Vec<String> {
     let variables = VARIABLES.iter().map(|&name| name.into()).chain(codex_provider_variables());
     let mut keys: Vec<_> = variables.filter_map(|name| env::var(name).ok()).collect();
+    keys.extend(claude_console_key());
     for file in [
         folder("CLAUDE_CONFIG_DIR", ".claude").join(".credentials.json"),
-        folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"),
         codex_home().join("auth.json"),
         folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json"),
         folder("XDG_CONFIG_HOME", ".config").join("opencode/opencode.json"),
@@ -70,6 +73,17 @@ pub fn codex_home() -> PathBuf {
 
 fn folder(variable: &str, in_home: &str) -> PathBuf {
     env::var_os(variable).map_or_else(|| dirs::home_dir().unwrap_or_default().join(in_home), PathBuf::from)
+}
+
+/// It is kept among claude's history and caches, which can run to many megabytes.
+fn claude_console_key() -> Option<String> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct State {
+        primary_api_key: Option<String>,
+    }
+    let file = File::open(folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")).ok()?;
+    serde_json::from_reader::<_, State>(BufReader::new(file)).ok()?.primary_api_key
 }
 
 /// A custom provider names the variable that holds its key.

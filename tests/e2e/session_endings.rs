@@ -185,11 +185,13 @@ fn progress_lines_show_no_keys() {
     let (key, saved) = ("sk-ant-from-the-environment", "sk-ant-oat-from-the-login-file");
     let world = World::new();
     world.set_env("ANTHROPIC_API_KEY", key);
+    world.sh(r#"echo '{"projects":{},"primaryApiKey":"sk-ant-from-the-console"}' > ~/.claude.json"#);
     world.sh(&format!(
         r#"mkdir ~/.claude; echo '{{"claudeAiOauth":{{"accessToken":"{saved}"}}}}' > ~/.claude/.credentials.json"#
     ));
-    let call = format!(r#"{{"type":"tool_use","name":"Bash","input":{{"command":"echo {key} {saved} {TOKEN}"}}}}"#);
+    let keys = format!("{key} {saved} sk-ant-from-the-console {TOKEN}");
+    let call = format!(r#"{{"type":"tool_use","name":"Bash","input":{{"command":"echo {keys}"}}}}"#);
     world.agent(&[&format!(r#"emit '{{"type":"assistant","message":{{"content":[{call}]}}}}'; implement"#)]);
 
-    world.run("7").ready().says("Bash echo [secret] [secret] [secret]");
+    world.run("7").ready().says("Bash echo [secret] [secret] [secret] [secret]");
 }
