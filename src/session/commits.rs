@@ -32,7 +32,7 @@ impl Commits {
         });
         added.truncate(memchr::memrchr(b'\n', &added).map_or(0, |end| end + 1));
         self.seen += added.len() as u64;
-        let entry = regex!(r"(?m)^\w+ (\w{7})[^\t\n]*\tcommit[^:\n]*: (.*)$");
+        let entry = regex!(r"(?m)^[0-9a-f]+ ([0-9a-f]{7})[^\t\n]*\tcommit[^:\n]*: (.*)$");
         entry.captures_iter(&String::from_utf8_lossy(&added)).map(|it| format!("{} {}", &it[1], &it[2])).collect()
     }
 }

@@ -42,7 +42,7 @@ impl Censor {
     pub fn clean(&self, text: &str) -> String {
         // gh may keep its token where only gh can read it, so that one is known by its shape.
         let text = self.0.redact(&text::plain(text));
-        regex!(r"(gh[pousr]|github_pat)_\w{16,}").replace_all(&text, "[secret]").into()
+        regex!(r"(?-u)(gh[pousr]|github_pat)_\w{16,}").replace_all(&text, "[secret]").into()
     }
 }
 
@@ -89,7 +89,7 @@ fn claude_console_key() -> Option<String> {
 /// A custom provider names the variable that holds its key.
 fn codex_provider_variables() -> Vec<String> {
     let config = fs::read_to_string(codex_home().join("config.toml")).unwrap_or_default();
-    regex!(r#"\benv_key\s*=\s*["'](\w+)"#).captures_iter(&config).map(|found| found[1].into()).collect()
+    regex!(r#"(?-u)\benv_key\s*=\s*["'](\w+)"#).captures_iter(&config).map(|found| found[1].into()).collect()
 }
 
 fn collect(name: &str, value: &Value, keys: &mut Vec<String>) {

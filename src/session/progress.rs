@@ -37,7 +37,7 @@ impl<'a> Progress<'a> {
             Event::Tool { id, .. } if id.is_some() && *id == self.last_call => {}
             Event::Tool { id, name, detail } => {
                 self.last_call.clone_from(id);
-                match regex!(r"/skills/([\w-]+)/SKILL\.md").captures(detail) {
+                match regex!(r"/skills/([a-z-]+)/SKILL\.md").captures(detail) {
                     Some(read) => self.skill(&read[1]),
                     None if self.discreet => self.say(name, ""),
                     None => self.say(name, detail),

@@ -1,35 +1,44 @@
 //! Causes that a Harness gives only in words. Only its own errors come here, never the agent's text.
 
-use std::sync::LazyLock;
-
 use chrono::{DateTime, Local, NaiveDate, NaiveTime, TimeDelta, TimeZone};
 use regex::{Regex, regex};
 
 use super::Trouble;
 use crate::journal::Time;
 
-/// The first that matches decides, because a usage limit also comes as a 429.
-static SIGNS: LazyLock<[(Regex, Trouble); 4]> = LazyLock::new(|| {
-    let billing = r"credit balance|insufficient.(quota|credit|funds|balance)|payment required|out of credits";
-    let limit = r"usage.limit|hit your .{0,20}limit|(daily|weekly|monthly) limit|quota (\w+ ){0,2}(reached|exceeded|exhausted)|(exhausted|exceeded) your .{0,20}(quota|capacity)";
-    let login = r"\b401\b|unauthori[sz]ed|unauthenticated|not (logged|signed) in|not authenticated|authentication.(failed|required|error)|(log|sign) ?in (again|required)|please (log|sign) ?in|(invalid|incorrect|missing) api.key";
-    let transient = r"(status|http|error|code):? \(?(408|429|5\d\d)\b|rate.limit|too many requests|overloaded|at capacity|high demand|server error|bad gateway|(service|temporarily) unavailable|(request|connection|gateway) time(d )?out|connection (error|reset|refused|closed|failed)|unable to connect|stream disconnected|error sending request|network error|ECONNRESET";
-    [
-        (limit, Trouble::Limit { resets: None }),
-        (billing, Trouble::Billing),
-        (login, Trouble::Login),
-        (transient, Trouble::Transient),
-    ]
-    .map(|(sign, trouble)| {
-        (Regex::new(&format!("(?i-u){}", sign.replace('.', "[ -~]"))).expect("it is valid"), trouble)
-    })
-});
+const LIMIT: &[&str] = &[
+    "usage.limit",
+    "hit your .{0,20}limit",
+    "(daily|weekly|monthly) limit",
+    "quota ([a-z]+ ){0,2}(reached|exceeded|exhausted)",
+    "(exhausted|exceeded) your .{0,20}(quota|capacity)",
+];
+const BILLING: &[&str] =
+    &["credit balance|out of credits|payment required", "insufficient.(quota|credit|funds|balance)"];
+const LOGIN: &[&str] = &[
+    r"\b401\b|unauthori[sz]ed|unauthenticated",
+    "not (logged in|signed in|authenticated)",
+    "authentication.(failed|required|error)",
+    "(log|sign) ?in (again|required)|please (log|sign) ?in",
+    "(invalid|incorrect|missing) api.key",
+];
+const TRANSIENT: &[&str] = &[
+    r"(status|http|error|code):? \(?(408|429|5[0-9]{2})\b",
+    "rate.limit|too many requests|overloaded|at capacity|high demand",
+    "server error|bad gateway|(service|temporarily) unavailable",
+    "(request|connection|gateway) time(d )?out",
+    "connection (error|reset|refused|closed|failed)|unable to connect",
+    "stream disconnected|error sending request|network error|ECONNRESET",
+];
 
 pub fn trouble(error: &str) -> Option<Trouble> {
-    match SIGNS.iter().find(|(sign, _)| sign.is_match(error))?.1 {
-        Trouble::Limit { .. } => Some(Trouble::Limit { resets: resets(error, Local::now()) }),
-        other => Some(other),
+    let says = |signs: &[&str]| Regex::new(&format!("(?i){}", signs.join("|"))).is_ok_and(|it| it.is_match(error));
+    // The order matters: a usage limit also comes as a 429.
+    if says(LIMIT) {
+        return Some(Trouble::Limit { resets: resets(error, Local::now()) });
     }
+    let others = [(BILLING, Trouble::Billing), (LOGIN, Trouble::Login), (TRANSIENT, Trouble::Transient)];
+    others.into_iter().find_map(|(signs, trouble)| says(signs).then_some(trouble))
 }
 
 /// When "try again in 2 hours 5 minutes" or "try again at 6:43 PM" is.
@@ -38,7 +47,8 @@ fn resets<Zone: TimeZone>(error: &str, now: DateTime<Zone>) -> Option<Time> {
         let wait = TimeDelta::from_std(humantime::parse_duration(found[1].trim()).ok()?).ok()?;
         return now.to_utc().checked_add_signed(wait);
     }
-    let found = regex!(r"(?i)(?:again|resets?) at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d ?[AP]M)").captures(error)?;
+    let found =
+        regex!(r"(?i-u)(?:again|resets?) at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d ?[AP]M)").captures(error)?;
     let time = NaiveTime::parse_from_str(&found[3], "%I:%M %p").ok()?;
     let on = |day: NaiveDate| Some(now.timezone().from_local_datetime(&day.and_time(time)).latest()?.to_utc());
     if let (Some(day), Some(year)) = (found.get(1), found.get(2)) {
