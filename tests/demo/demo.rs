@@ -70,7 +70,7 @@ fn demo() {
 
     let pr = outcome.pr();
     println!("\nPull request #{}, \"{}\", is ready for review:\n", pr.number, pr.title);
-    for line in pr.body.lines().filter(|line| !line.starts_with("<!--")) {
+    for line in pr.body.lines().filter(|line| !line.is_empty() && !line.starts_with("<!--")) {
         println!("    {line}");
     }
     println!("\nIts commits:\n");
