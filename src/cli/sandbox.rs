@@ -22,7 +22,7 @@ pub fn run(command: &[OsString], settings: &Settings) -> Result<ExitCode> {
     let (checkout, ignored) = (launch.git.dir(), launch.git.ignored()?);
     let sealed = Sealed::new(&settings.sandbox, checkout, &ignored, &here, scratch.path().join("checkout"))?;
     interrupt::check()?;
-    let output = sealed.command(&command[0]).args(&command[1..]).attached().output()?;
+    let output = sealed.command(&command[0])?.args(&command[1..]).attached().output()?;
     if output.timed_out {
         let limit = text::duration(settings.sandbox.timeout);
         return Err(Failure::failed(format!("the command was ended after {limit}"))

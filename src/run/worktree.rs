@@ -183,8 +183,8 @@ impl<'a> Worktree<'a> {
         let output = self.admit(Visitor::Command, |mut words| {
             words.extend(["sh", "-c", command].map(OsString::from));
             let process = match daemons {
-                Daemons::Stay => Process::new(&words[0]).env(keeper::TAG, &self.footprint.tag),
-                Daemons::End => Process::kept(&words[0], &self.passing_tag())?,
+                Daemons::Stay if !self.confined => Process::new(&words[0]).env(keeper::TAG, &self.footprint.tag),
+                _ => Process::kept(&words[0], &self.passing_tag())?,
             };
             let process = process.args(&words[1..]).dir(self.path()).env("THIRDSHIFT_SLOT", self.slot.0.to_string());
             process.log_to(&log)?.deadline(self.shift.settings.limits.session).interruptible().output()
@@ -267,7 +267,7 @@ impl<'a> Worktree<'a> {
     }
 }
 
-/// What becomes of the processes that a command leaves running.
+/// What becomes of the processes that a command leaves running. None outlives a sandbox.
 #[derive(Clone, Copy)]
 pub(super) enum Daemons {
     Stay,

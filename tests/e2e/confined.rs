@@ -62,8 +62,7 @@ fn it_has_the_network_and_the_harnesss_login_but_no_other() {
 
     let seen = String::from_utf8_lossy(&fs::read(world.stage.dir.join("seen")).unwrap()).into_owned();
     assert_has(&seen, "user.name=Operator");
-    assert_lacks(&seen, "=planted");
-    assert!(!seen.lines().any(|line| line.trim_end_matches(['"', '}']).ends_with("planted") && !line.contains('\0')));
+    assert_lacks(&seen, "planted");
 }
 
 #[test]

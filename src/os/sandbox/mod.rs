@@ -184,10 +184,10 @@ impl Sandbox {
         words
     }
 
-    /// A program to run inside. Nothing that it starts outlives it.
-    pub fn command(&self, program: impl AsRef<OsStr>) -> Process {
+    /// A program to run inside. bwrap returns a moment before the last process there has died; a keeper waits.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Process> {
         let (words, name) = (self.words(), program.as_ref().to_string_lossy());
-        Process::new(&words[0]).args(&words[1..]).arg(&program).named(name)
+        Ok(Process::kept(&words[0], &super::unique_id())?.args(&words[1..]).arg(&program).named(name))
     }
 
     /// The real path, with each link on the way there made again inside.

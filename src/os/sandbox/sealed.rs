@@ -48,8 +48,8 @@ impl Sealed {
     }
 
     /// Use the copy for one command only, since that may leave anything in it.
-    pub fn command(&self, program: impl AsRef<OsStr>) -> Process {
-        self.sandbox.command(program).deadline(self.timeout).interruptible()
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Process> {
+        Ok(self.sandbox.command(program)?.deadline(self.timeout).interruptible())
     }
 }
 

@@ -13,7 +13,7 @@ const MANAGED: &[(&str, &str)] = &[
     ("VOLTA_HOME", ".volta"),
     ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
     ("JAVA_HOME", ".sdkman/candidates"),
-    ("GOROOT", "sdk"),
+    ("GOROOT", ".local/go"),
     ("GEM_HOME", ".local/share/gem/ruby"),
     ("HOMEBREW_PREFIX", ".linuxbrew"),
 ];

@@ -12,6 +12,7 @@ use crate::names::Commit;
 use crate::os::files;
 use crate::os::process::{Seen, Then};
 use crate::os::sandbox::{self, Sandbox};
+use crate::text;
 
 const DEADLINE: Duration = Duration::from_secs(600);
 /// Backs out of what the agent began and left half done, and lists where its work is, HEAD first.
@@ -39,7 +40,7 @@ pub(super) enum Export {
 pub(super) fn export(confinement: &Confinement<'_>, before: &Before) -> Result<Export> {
     let mut sandbox = Sandbox::new(&confinement.settings.sandbox, confinement.git.dir());
     confinement.open_worktree(&mut sandbox, before);
-    let list = sandbox.command("sh").named("git").args(["-c", LIST, "sh", &before.merging.to_string()]);
+    let list = sandbox.command("sh")?.named("git").args(["-c", LIST, "sh", &before.merging.to_string()]);
     let listed = list.deadline(DEADLINE).output()?;
     let is_id = |id: &str| id.len() == before.head.0.len() && id.bytes().all(|digit| digit.is_ascii_hexdigit());
     let text = listed.text();
@@ -54,7 +55,7 @@ pub(super) fn export(confinement: &Confinement<'_>, before: &Before) -> Result<E
     let doing = format!("write {}", pack.display());
     let mut file = File::create(&pack).context(&doing)?;
     let wanted: String = tips.iter().map(|tip| format!("{tip}\n")).chain([format!("^{}\n", before.head)]).collect();
-    let packing = sandbox.command("git").args(["pack-objects", "--quiet", "--revs", "--local", "--stdout"]);
+    let packing = sandbox.command("git")?.args(["pack-objects", "--quiet", "--revs", "--local", "--stdout"]);
     let packed = packing.input(wanted).deadline(DEADLINE).watch(|seen| match seen {
         Seen::Stdout(bytes) => file.write_all(bytes).context(&doing).map(|()| Then::GoOn),
         Seen::Quiet => Ok(Then::GoOn),
@@ -83,6 +84,8 @@ impl Export {
         if names.iter().any(|name| name == "MERGE_HEAD") && before.merging && tips[0] == before.head {
             return Ok(());
         }
+        let made = git.commits(&[&tips[0].0, "--not", &before.head.0, "--remotes=origin"])?;
+        journal.say(format!("taking {} out of the sandbox", text::count(made.len(), "commit")));
         git.clear_locks(git.current_branch()?.as_ref())?;
         git.move_to(&tips[0])?;
         let mut others = names.iter().zip(&tips).filter(|(name, _)| name.starts_with("refs/"));

@@ -74,7 +74,7 @@ impl Worktree<'_> {
         let (settings, copy) = (&self.shift.settings.sandbox, self.scratch().join("sealed"));
         let sealed = Sealed::new(settings, self.path(), &self.git.ignored()?, self.path(), copy)?;
         let (mut excerpt, mut started) = (Excerpt::default(), false);
-        let script = sealed.command("bash").args(["-c", RUNNER]).input(finding.reproduction.clone() + "\n");
+        let script = sealed.command("bash")?.args(["-c", RUNNER]).input(finding.reproduction.clone() + "\n");
         let output = script.named("the sandbox").watch(|seen| {
             if let Seen::Stdout(bytes) = seen {
                 excerpt.feed(bytes);
