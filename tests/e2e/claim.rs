@@ -55,7 +55,7 @@ fn a_failure_keeps_the_claim_and_adds_agent_failed() {
 #[test]
 fn ctrl_c_keeps_the_claim_only_if_there_is_work_on_origin() {
     let world = world_with_a_ready_issue();
-    world.at("stop", |world| world.signal(Signal::INT));
+    world.at("stop", |world| world.press_ctrl_c());
     world.agent(&["pause stop; hang", "implement; pause stop; hang"]);
 
     world.run("7").failed("interrupted");

@@ -188,3 +188,35 @@ fn thirdshifts_own_commits_are_signed_if_the_operator_signs() {
 
     assert_has(&world.origin.git(&["cat-file", "commit", "issue-7"]).unwrap(), "BEGIN PGP SIGNATURE");
 }
+
+#[test]
+fn commits_on_a_detached_head_are_delivered() {
+    let world = World::new();
+    world.agent(&["git switch -q --detach; implement"]);
+
+    world.run("7").ready();
+
+    assert!(world.has_file("issue-7", "widget-7.txt"));
+}
+
+#[test]
+fn an_agent_that_rewrote_pushed_history_causes_no_force_push() {
+    let world = World::new();
+    world.agent(&["implement; git rev-parse HEAD > ~/pushed; push; echo more > more.txt; git add .; git commit -q --amend -m Again"]);
+
+    world.run("7").ready();
+
+    assert!(world.contains("issue-7", &world.sh("cat ~/pushed")) && world.has_file("issue-7", "more.txt"));
+}
+
+#[test]
+fn a_base_branch_that_is_deleted_meanwhile_fails_the_run_with_its_work_pushed() {
+    let world = World::new();
+    world.push("release/2.0", &[("release.txt", "2.0")]);
+    world.at("meanwhile", |world| world.github(|hub| hub.delete_ref("refs/heads/release/2.0")));
+    world.agent(&["implement; pause meanwhile"]);
+
+    world.run("--base release/2.0 7").failed("release/2.0");
+
+    assert!(world.has_file("issue-7", "widget-7.txt"));
+}

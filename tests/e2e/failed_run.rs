@@ -83,7 +83,7 @@ fn a_teammates_commit_is_merged_in_before_the_failure_is_pushed() {
 #[test]
 fn ctrl_c_ends_the_session_and_saves_its_work() {
     let world = World::new();
-    world.at("stop", |world| world.signal(Signal::INT));
+    world.at("stop", |world| world.press_ctrl_c());
     world.agent(&["echo half > half.txt; pause stop; hang"]);
 
     world.run("7").failed("interrupted");
@@ -95,7 +95,7 @@ fn ctrl_c_ends_the_session_and_saves_its_work() {
 #[test]
 fn ctrl_c_during_ci_turns_the_pull_request_into_a_draft() {
     let world = World::with_ci([Job::new("test").runs_until("never")]);
-    world.after(CI_READ, |world| world.signal(Signal::INT));
+    world.after(CI_READ, |world| world.press_ctrl_c());
 
     assert!(world.run("merge 7").failed("interrupted").pr().draft);
 }
@@ -150,4 +150,38 @@ fn a_refusal_by_origin_is_not_paid_for_with_repairs() {
 
     assert_eq!(outcome.sessions.len(), 1);
     assert!(world.worktree("issue-7").join("widget-7.txt").exists());
+}
+
+#[test]
+fn ctrl_c_pressed_again_does_not_cut_the_rescue_short() {
+    let world = World::new();
+    world.at("stop", |world| world.press_ctrl_c());
+    world.before("git push refs/heads/issue-7", |world| world.press_ctrl_c());
+    world.agent(&["echo half > half.txt; pause stop; hang"]);
+
+    world.run("7").failed("interrupted");
+
+    assert!(world.has_file("issue-7", "half.txt"));
+}
+
+#[test]
+fn work_that_conflicts_with_a_teammates_commit_stays_in_its_worktree() {
+    let world = World::new();
+    world.at("meanwhile", |world| world.push("issue-7", &[("shared.txt", "theirs")]));
+    world.agent(&["change shared.txt ours; pause meanwhile; exit 1"]);
+
+    world.run("7").exits(1).says(world.worktree("issue-7").to_str().unwrap());
+
+    assert_eq!(world.sh("cat ../widgets-issue-7/shared.txt"), "ours");
+    assert_eq!(world.file_on("issue-7", "shared.txt").unwrap(), "theirs");
+}
+
+#[test]
+fn files_with_awkward_names_and_deletions_are_saved_too() {
+    let world = World::new();
+    world.agent(&[r#"rm stock.txt; for name in 'a b' '-n' ':(x)*' 'größe' "$(printf 'two\nlines')"; do echo x > "./$name"; done; exit 1"#]);
+
+    world.run("7").failed("claude exited 1");
+
+    assert_eq!(world.origin.lines(&["diff", "--name-only", "main", "issue-7"]).len(), 6);
 }

@@ -184,9 +184,31 @@ fn trouble_after_the_merge_is_a_warning_with_the_manual_command() {
 #[test]
 fn ctrl_c_after_the_merge_still_ends_as_merged() {
     let world = world_with_develop();
-    world.after(MERGE, |world| world.signal(Signal::INT));
+    world.after(MERGE, |world| world.press_ctrl_c());
 
     world.run("merge --base develop 7").merged();
 
     assert_eq!((world.issue(7).state, world.tip("issue-7")), (State::Closed, None));
+}
+
+#[test]
+fn a_commit_pushed_just_after_the_merge_is_not_deleted_with_the_branch() {
+    let world = World::new();
+    world.after(MERGE, |world| world.push("issue-7", &[("late.txt", "too late for the merge")]));
+
+    world.run("merge 7").merged();
+
+    assert!(world.has_file("issue-7", "late.txt"));
+}
+
+#[test]
+fn a_foreign_commit_is_reviewed_even_if_the_first_attempt_to_review_it_failed() {
+    let world = World::new();
+    world.before(CI_READ, |world| world.push("issue-7", &[("theirs.txt", "theirs")]));
+    world.agent(&["implement", "exit 1"]);
+
+    world.run("merge 7").failed("claude exited 1");
+    let second = world.run("merge 7").merged();
+
+    assert!(second.sessions.iter().any(|session| session.prompt.contains("code-review")));
 }

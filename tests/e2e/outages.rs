@@ -116,7 +116,7 @@ fn ctrl_c_ends_the_wait_for_a_rate_limit() {
     world.fault(CI_READ, Fault::SlowDown(3600));
     world.after(CI_READ, |world| {
         world.heal();
-        world.signal(Signal::INT);
+        world.press_ctrl_c();
     });
 
     world.run("7").failed("interrupted");

@@ -218,3 +218,14 @@ fn json_replaces_the_url_with_one_object() {
     let object: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
     assert_has(&object.to_string(), &world.pr().url());
 }
+
+#[test]
+fn a_clone_can_lie_under_any_name() {
+    let world = World::new();
+    world.sh("mkdir ~/'my côde'; cp -R . ~/'my côde/the shop'");
+
+    world.command("7").in_dir(world.machine.home.join("my côde/the shop")).run().ready();
+
+    assert_eq!(world.session(1).cwd.parent().unwrap(), world.machine.home.join("my côde"));
+    assert_eq!(world.sh("ls ~/'my côde'"), "the shop");
+}

@@ -74,3 +74,31 @@ fn leftovers_that_look_like_credentials_or_are_huge_move_beside_the_logs() {
     let rescued = world.logs().into_iter().find(|path| path.ends_with(".env")).expect(".env was moved");
     assert_eq!(fs::read_to_string(rescued).unwrap(), "PASSWORD=hunter2\n");
 }
+
+#[test]
+fn a_token_that_only_a_conflict_resolution_adds_is_found() {
+    let world = World::new();
+    world.at("meanwhile", |world| world.push("main", &[("shared.txt", "theirs")]));
+    world.agent(&[
+        "change shared.txt ours; describe; pause meanwhile",
+        &format!("echo {TOKEN} > shared.txt; git commit -qa --no-edit"),
+    ]);
+
+    world.run("7").exits(1).says("shared.txt");
+
+    assert!(nothing_sent_mentions(&world, TOKEN));
+}
+
+#[test]
+fn a_token_that_the_harness_prints_reaches_neither_the_terminal_nor_the_failure_commit() {
+    let world = World::new();
+    let tool = format!(r#"{{"type":"tool_use","id":"t","name":"Bash","input":{{"command":"login {TOKEN}"}}}}"#);
+    world.agent(&[&format!(
+        r#"implement; emit '{{"type":"assistant","message":{{"content":[{tool}]}}}}'
+        emit '{{"type":"result","subtype":"success","is_error":true,"result":"Bad token {TOKEN}"}}'; kill $PPID"#
+    )]);
+
+    world.run("7").failed("Bad token");
+
+    assert!(world.has_file("issue-7", "widget-7.txt") && nothing_sent_mentions(&world, TOKEN));
+}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::{Machine, Outcome, World};
 use crate::fakes::stage::sleep;
@@ -39,8 +39,16 @@ impl World {
 
     /// Sends a signal to the newest command, for use in hooks.
     pub fn signal(&self, signal: Signal) {
-        let newest = *self.launched.lock().unwrap().last().expect("a command was started");
-        kill_process(newest, signal).unwrap();
+        kill_process(self.newest(), signal).unwrap();
+    }
+
+    /// Interrupts the newest command as a terminal does: its whole process group.
+    pub fn press_ctrl_c(&self) {
+        kill_process_group(self.newest(), Signal::INT).unwrap();
+    }
+
+    fn newest(&self) -> Pid {
+        *self.launched.lock().unwrap().last().expect("a command was started")
     }
 
     /// Waits until something holds, and meanwhile runs the hooks that fall due.
