@@ -123,6 +123,14 @@ impl Git {
         update.interruptible().text().map(drop)
     }
 
+    /// Whether a submodule has edits, or commits made here that its own remote lacks.
+    pub fn has_work_in_submodules(&self) -> Result<bool> {
+        let made_here = "$(git log --walk-reflogs --grep-reflog=^commit --format=%H)";
+        let look = format!("git status --porcelain --untracked-files=no; git rev-list -1 {made_here} --not --remotes");
+        Ok(self.dir.join(".gitmodules").exists()
+            && !self.lines(&["submodule", "foreach", "--quiet", "--recursive", &look])?.is_empty())
+    }
+
     /// A parentless, unsigned commit of nothing, for a ref that only carries a message.
     pub fn note(&self, message: &str) -> Result<Commit> {
         let nothing = self.command(&["mktree"]).text()?;

@@ -48,7 +48,9 @@ impl Run<'_> {
             Ending::Merged => self.has_nothing_unmerged(),
             _ => Ok(true),
         };
-        let keep = self.tried("save the work", published) != Some(true) || self.progress.leak.load(Relaxed);
+        let keep = self.tried("save the work", published) != Some(true)
+            || self.progress.leak.load(Relaxed)
+            || self.has_work_in_submodules();
         let on_origin = ending != Ending::Merged && matches!(self.shift.git().on_origin(&self.branch), Ok(Some(_)));
 
         // Whoever took the Lease now owns the pull request and the labels.
@@ -168,6 +170,16 @@ impl Run<'_> {
             self.shift.origin.delete_branch(&self.branch, &tip)?;
         }
         Ok(())
+    }
+
+    /// thirdshift pushes only to this repository, so work in a submodule stays where it is.
+    fn has_work_in_submodules(&self) -> bool {
+        let found = self.worktree.exists() && self.worktree.git.has_work_in_submodules().unwrap_or(true);
+        if found {
+            self.journal
+                .warn(format!("a submodule in {} holds work that was not pushed", self.worktree.path().display()));
+        }
+        found
     }
 
     /// After a merge by someone else, the Worktree may hold work that came too late for it.

@@ -105,7 +105,7 @@ pub fn code(text: &str) -> String {
 impl Run<'_> {
     pub(super) fn render_receipt(&self) -> String {
         let harness = &self.shift.settings.harness;
-        let model = harness.model.clone().unwrap_or_else(|| "its default model".into());
+        let model = self.shift.agent.model().unwrap_or_else(|| "its default model".into());
         let mut receipt = self.receipt.clone();
         receipt.seconds += self.started.elapsed().as_secs();
         receipt.red_before.extend(self.progress.expected.iter().flat_map(|expected| expected.red_before.clone()));

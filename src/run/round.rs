@@ -124,6 +124,10 @@ impl Run<'_> {
             return Ok(Next::Again);
         }
         self.record.reviewed_to.take_if(|own| *own == head);
+        // A head that has just passed `verify` goes out as it is, or a busy Base branch could hold it up for ever.
+        if self.progress.verified.as_ref() == Some(&head) && self.progress.pushed.as_ref() != Some(&head) {
+            return Ok(Next::GoOn);
+        }
         // The Spec PR tests the Tickets together, so a sibling's landing need not cost a green one its verdict.
         let conflicts = self.pull.as_ref().is_some_and(|pull| pull.mergeable == Mergeable::Conflicting);
         if self.order.siblings().is_some() && self.progress.green == Some(head) && !conflicts {

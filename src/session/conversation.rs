@@ -180,6 +180,9 @@ impl<'a> Conversation<'a> {
         self.used.running += took;
         self.spend += spend;
         self.agent.shared().spent += spend;
+        if reading.model.is_some() {
+            self.agent.shared().model.clone_from(&reading.model);
+        }
         self.desk.journal.record(Event::SessionEnded { spend });
         let tokens = (spend.tokens > 0).then(|| format!("{} tokens", spend.tokens));
         let used = [Some(text::duration(took)), spend.cost.map(|cost| format!("${cost:.2}")), tokens];

@@ -47,6 +47,7 @@ pub struct Agent {
 #[derive(Default)]
 struct Shared {
     spent: Spend,
+    model: Option<String>,
     /// Why no session can work until a person acts.
     unfit: Option<Failure>,
     /// A usage limit, and when it lifts.
@@ -100,6 +101,11 @@ impl Agent {
 
     pub fn spent(&self) -> Spend {
         self.shared().spent
+    }
+
+    /// The model that last answered, or else the one that was asked for.
+    pub fn model(&self) -> Option<String> {
+        self.shared().model.clone().or_else(|| self.harness.model.clone())
     }
 
     /// Fails once the command has reached its cost limit.

@@ -23,6 +23,7 @@ pub struct Reading {
     pub thread: Thread,
     /// The permission mode that was asked for.
     mode: String,
+    pub model: Option<String>,
     /// The Harness got as far as a turn.
     pub began: bool,
     /// How the last turn ended. `None` while one is under way.
@@ -47,6 +48,7 @@ impl Reading {
     pub fn add(&mut self, event: Event) {
         match event {
             Event::Session(id) => self.thread.id = Some(id),
+            Event::Model(model) => self.model = Some(model),
             Event::Cost(amount) => self.cost += increase(amount, &mut self.thread.cost),
             Event::Tokens(amount) => self.tokens += increase(amount, &mut self.thread.tokens),
             Event::Quota(windows) if !windows.is_empty() => self.quota = Some(windows),

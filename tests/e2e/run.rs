@@ -182,12 +182,27 @@ fn a_failing_setup_command_costs_no_session() {
     assert!(outcome.sessions.is_empty());
 }
 
-#[test]
-fn submodules_are_initialised() {
+fn world_with_a_submodule() -> World {
     let world = World::new();
     world.sh("git config --global protocol.file.allow always
         git init -q ~/parts; cd ~/parts; echo bolt > part.txt; git add .; git commit -qm Parts; cd -
         git submodule -q add ~/parts parts; git commit -qm 'Add the parts'; git push -q");
+    world
+}
+
+#[test]
+fn work_in_a_submodule_keeps_the_worktree() {
+    let world = world_with_a_submodule();
+    world.agent(&["implement; cd parts; change nut.txt"]);
+
+    world.run("7").says("a submodule in");
+
+    assert!(world.worktree("issue-7").join("parts/nut.txt").exists());
+}
+
+#[test]
+fn submodules_are_initialised() {
+    let world = world_with_a_submodule();
     world.agent(&["grep bolt parts/part.txt; implement"]);
 
     world.run("7").ready();

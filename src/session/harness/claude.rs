@@ -48,7 +48,9 @@ fn system(line: &Value) -> Vec<Event> {
         "init" => {
             let names = |all: &Vec<Value>| all.iter().map(|name| word(name).into()).collect();
             let commands = line["slash_commands"].as_array().map(names);
-            vec![Event::Working, Event::Equipped { mode: line["permissionMode"].as_str().map(Into::into), commands }]
+            let equipped = Event::Equipped { mode: line["permissionMode"].as_str().map(Into::into), commands };
+            let model = line["model"].as_str().map(|model| Event::Model(model.into()));
+            [Event::Working, equipped].into_iter().chain(model).collect()
         }
         "task_started" => vec![Event::TaskStarted { id: id(), what: word(&line["description"]).into() }],
         "task_updated" | "task_notification" => match line["patch"]["status"].as_str().or(line["status"].as_str()) {

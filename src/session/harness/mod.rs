@@ -65,6 +65,8 @@ pub enum Event {
         mode: Option<String>,
         commands: Option<Vec<String>>,
     },
+    /// The model that answers, where the Harness tells.
+    Model(String),
     Said(String),
     Skill(String),
     /// Calls that follow each other with the same `id` are one call.
