@@ -1,6 +1,5 @@
 //! thirdshift takes a GitHub issue to a green, ready or merged pull request.
 //! `docs/architecture.md` is the map of these modules.
-#![allow(dead_code)]
 
 mod ci;
 mod cli;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Git;
 use crate::failure::Result;
@@ -148,10 +148,5 @@ impl Git {
             Some(commit) => self.run(&["update-ref", name, &commit.0]),
             None => self.run(&["update-ref", "-d", name]),
         }
-    }
-
-    /// Whether `dir` is the top of a working checkout.
-    pub fn is_checkout(dir: &Path) -> bool {
-        dir.join(".git").exists() && Self::at(dir).head().is_ok()
     }
 }

@@ -29,6 +29,11 @@ impl Git {
         self.resolve(&branch.origin_ref())
     }
 
+    /// The same for a branch that has to be there.
+    pub fn tip_on_origin(&self, branch: &Branch) -> Result<Commit> {
+        self.on_origin(branch)?.ok_or_else(|| Failure::failed(format!("{branch} is gone from origin")))
+    }
+
     /// Origin's branches that start with `prefix`, as last fetched.
     pub fn origin_branches(&self, prefix: &str) -> Result<Vec<Branch>> {
         let pattern = format!("refs/remotes/origin/{prefix}*");
@@ -42,7 +47,8 @@ impl Git {
 
     /// The newest commit of origin's `base` that HEAD has merged.
     pub fn merged_base(&self, base: &Branch) -> Result<Commit> {
-        let found = self.optional(&["merge-base", "HEAD", &base.origin_ref()])?;
+        let found = self.optional(&["merge-base", "HEAD", &base.origin_ref()]);
+        let found = found.or_else(|failure| self.tip_on_origin(base).and(Err(failure)))?;
         found.map(Commit).ok_or_else(|| Failure::failed(format!("the branch has no history in common with {base}")))
     }
 

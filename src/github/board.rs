@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::api::part;
 use super::issues::Issue;
 use super::labels::Labels;
-use super::pulls::Mergeable;
+use super::pulls::Mergeability;
 use super::repository::Facts;
 use super::shapes::{self, nodes};
 use super::{GitHub, State};
@@ -82,7 +82,7 @@ pub struct Glance {
     pub state: State,
     pub is_draft: bool,
     pub body: String,
-    pub mergeable: Mergeable,
+    pub mergeable: Mergeability,
     #[serde(rename = "headRefOid")]
     pub head: Commit,
     #[serde(rename = "baseRefName")]

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::api::part;
@@ -31,7 +32,7 @@ pub struct Issue {
     #[serde(deserialize_with = "shapes::repo")]
     pub repository: Repo,
     pub author: Option<Actor>,
-    pub parent: Option<Parent>,
+    pub parent: Option<IgnoredAny>,
     #[serde(rename = "subIssuesSummary", deserialize_with = "shapes::total")]
     pub sub_issues: usize,
     #[serde(rename = "issueDependenciesSummary", deserialize_with = "shapes::blocked_by")]
@@ -47,11 +48,6 @@ pub struct Issue {
     pub comments: Vec<Remark>,
     #[serde(default, deserialize_with = "nodes")]
     pub blocked_by: Vec<Blocker>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Parent {
-    pub number: Number,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -35,7 +35,7 @@ pub struct Pull {
     pub base: Branch,
     #[serde(rename = "baseRef", deserialize_with = "shapes::tip")]
     pub base_tip: Option<Commit>,
-    pub mergeable: Mergeable,
+    pub mergeable: Mergeability,
     #[serde(rename = "mergeStateStatus")]
     pub merge_state: MergeState,
     pub is_merge_queue_enabled: bool,
@@ -46,8 +46,9 @@ pub struct Pull {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Mergeable {
-    Mergeable,
+pub enum Mergeability {
+    #[serde(rename = "MERGEABLE")]
+    Clean,
     Conflicting,
     #[serde(other)]
     Unknown,

@@ -2,12 +2,15 @@
 
 use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::SeqCst};
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::failure::{Context, Failure, Kind, Result};
+
+/// How long cleanup has before another Ctrl-C cuts its current step short.
+const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(10);
 
 static FIRST: AtomicI32 = AtomicI32::new(0);
 static RECEIVED: AtomicUsize = AtomicUsize::new(0);
@@ -16,10 +19,13 @@ static RECEIVED: AtomicUsize = AtomicUsize::new(0);
 pub fn listen() -> Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).context("listen for signals")?;
     thread::spawn(move || {
+        let mut last = Instant::now();
         for signal in &mut signals {
-            // A closing terminal or a shutdown repeats itself. Only a person's Ctrl-C cuts cleanup short.
-            if FIRST.compare_exchange(0, signal, SeqCst, SeqCst).is_ok() || signal == SIGINT {
+            // A closing terminal or a shutdown repeats itself, and so does an impatient hand.
+            let insists = signal == SIGINT && last.elapsed() > TIME_TO_CLEAN_UP;
+            if FIRST.compare_exchange(0, signal, SeqCst, SeqCst).is_ok() || insists {
                 RECEIVED.fetch_add(1, SeqCst);
+                last = Instant::now();
             }
         }
     });

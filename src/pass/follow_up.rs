@@ -5,7 +5,7 @@ use crate::failure::Result;
 use crate::github::State;
 use crate::github::board::Glance;
 use crate::github::labels::{FAILED, Labels};
-use crate::github::pulls::Mergeable;
+use crate::github::pulls::Mergeability;
 use crate::names::Number;
 use crate::run::lease::Terms;
 use crate::run::receipt::Receipt;
@@ -34,7 +34,7 @@ pub fn follow_ups<'a>(pass: &Pass<'_>) -> Result<Vec<FollowUp<'a>>> {
         let untried = |key: &String| !receipt.attempted.contains(key);
         let standing = !pull.is_draft && !labels.has(FAILED);
         let conflict =
-            (standing && pull.mergeable == Mergeable::Conflicting).then(|| format!("conflict {}", pull.head));
+            (standing && pull.mergeable == Mergeability::Conflicting).then(|| format!("conflict {}", pull.head));
         let approvals = pull
             .reviews
             .iter()

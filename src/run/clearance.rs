@@ -1,7 +1,7 @@
 //! What a green head may do next: a pure function of the pull request and the Run's standing.
 
 use crate::github::State;
-use crate::github::pulls::{MergeState, Mergeable, Pull};
+use crate::github::pulls::{MergeState, Mergeability, Pull};
 use crate::names::Commit;
 
 pub struct Standing<'a> {
@@ -46,12 +46,12 @@ pub fn clearance(pull: &Pull, standing: &Standing<'_>) -> Clearance {
     }
     match pull.mergeable {
         _ if pull.reported_head != *head || pull.branch_tip.as_ref() != Some(head) => return Clearance::Undecided,
-        Mergeable::Conflicting if outdated => return Clearance::Move,
-        Mergeable::Conflicting if base_moved => return Clearance::Again,
+        Mergeability::Conflicting if outdated => return Clearance::Move,
+        Mergeability::Conflicting if base_moved => return Clearance::Again,
         // A head that holds the Base branch's tip cannot conflict with it, so that answer is stale.
-        Mergeable::Conflicting | Mergeable::Unknown => return Clearance::Undecided,
-        Mergeable::Mergeable if !merge => return Clearance::Ready,
-        Mergeable::Mergeable => {}
+        Mergeability::Conflicting | Mergeability::Unknown => return Clearance::Undecided,
+        Mergeability::Clean if !merge => return Clearance::Ready,
+        Mergeability::Clean => {}
     }
     let obstacles = [
         (pull.changes_requested(), "a review requests changes".to_owned()),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Run;
 use super::round::Next;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::git::Merge;
 use crate::journal::RepairCause;
 use crate::names::{Branch, Commit};
@@ -18,7 +18,7 @@ impl Run<'_> {
     /// Merges origin's `branch` in. It answers [`Next::Again`] if that took a Repair.
     pub(super) fn merge_in(&mut self, branch: &Branch) -> Result<Next> {
         let git = self.worktree.git.clone();
-        let theirs = git.on_origin(branch)?.ok_or_else(|| Failure::failed(format!("{branch} is gone from origin")))?;
+        let theirs = git.tip_on_origin(branch)?;
         if git.contains("HEAD", &theirs)? {
             return Ok(Next::GoOn);
         }

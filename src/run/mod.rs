@@ -23,6 +23,7 @@ pub mod receipt;
 mod record;
 mod red;
 mod round;
+mod salvage;
 pub mod security;
 mod sessions;
 mod shift;

@@ -9,7 +9,7 @@ use super::{Run, state};
 use crate::ci::{Check, Expectations, Green, Lookout, Snapshot, Verdict, Watch};
 use crate::failure::{Failure, Result};
 use crate::github::State;
-use crate::github::pulls::{Mergeable, Pull};
+use crate::github::pulls::{Mergeability, Pull};
 use crate::journal::{Phase, RepairCause};
 use crate::names::{Branch, Commit};
 use crate::outcome::Ending;
@@ -129,7 +129,7 @@ impl Run<'_> {
             return Ok(Next::GoOn);
         }
         // The Spec PR tests the Tickets together, so a sibling's landing need not cost a green one its verdict.
-        let conflicts = self.pull.as_ref().is_some_and(|pull| pull.mergeable == Mergeable::Conflicting);
+        let conflicts = self.pull.as_ref().is_some_and(|pull| pull.mergeable == Mergeability::Conflicting);
         if self.order.siblings().is_some() && self.progress.green == Some(head) && !conflicts {
             return Ok(Next::GoOn);
         }
@@ -198,7 +198,8 @@ impl Run<'_> {
             tip.as_ref().map_or(Ok(false), |tip| Ok(*tip != head && !git.contains(&head.0, tip)?))
         };
         // GitHub runs no CI on a pull request that conflicts.
-        let stuck = |pull: &Pull| Ok::<_, Failure>(pull.mergeable == Mergeable::Conflicting && is_new(&pull.base_tip)?);
+        let stuck =
+            |pull: &Pull| Ok::<_, Failure>(pull.mergeable == Mergeability::Conflicting && is_new(&pull.base_tip)?);
         let has_changed = |pull: &Pull| {
             Ok(pull.state != State::Open
                 || pull.is_draft

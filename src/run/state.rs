@@ -107,10 +107,8 @@ impl<'a> Run<'a> {
             self.commit_leftovers("its process died")?;
             self.refuse_secrets()?;
         } else {
-            let start = [self.branch.head_ref(), self.branch.origin_ref(), self.base.origin_ref()];
-            let start = start.iter().find_map(|name| git.resolve(name).transpose());
-            let start = start.unwrap_or_else(|| Err(Failure::failed(format!("{} is gone from origin", self.base))))?;
-            self.worktree.check_out(&start)?;
+            let earlier = git.resolve(&self.branch.head_ref())?.or(self.progress.pushed.clone());
+            self.worktree.check_out(&earlier.map_or_else(|| git.tip_on_origin(&self.base), Ok)?)?;
         }
         self.worktree.furnish()
     }

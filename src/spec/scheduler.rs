@@ -48,7 +48,7 @@ pub fn land_all(spec: &mut Run<'_>) -> Result<Graph> {
             for ticket in scheduler.start() {
                 let order = Order::new(&shift.settings, ticket.number, Some(branch.clone()), Role::Ticket(&siblings));
                 let (order, report) = (Order { confined: confined || ticket.confined, ..order }, report.clone());
-                scope.spawn(move || report.send((run_ticket(shift, order), ticket)));
+                scope.spawn(move || drop(report.send((run_ticket(shift, order), ticket))));
             }
             scheduler.show();
             if !scheduler.attempts.values().any(|attempt| *attempt == Attempt::Running) {

@@ -38,6 +38,7 @@ pub const CASES: &[Case] = &[
     busy("architect", architect),
     busy("large-repository", large_repository),
     busy("many-checks", many_checks),
+    busy("large-spec", large_spec),
     waiting("run", || beyond_varying_ci("7", 6.0)),
     waiting("merge-run", || beyond_varying_ci("merge 7", 8.0)),
     waiting("continuation", continuation),
@@ -272,6 +273,21 @@ fn spec() -> Vec<Figure> {
     world.agent(&["describe"]);
     let cost = Cost::of(&world, "--parallel 6 7");
     vec![cost.whole().at_most(75.0), cost.requests(), cost.connections()]
+}
+
+/// Specs of 25 and 100 Tickets in chains of five. Nothing here waits, so this shows how the work grows.
+fn large_spec() -> Vec<Figure> {
+    let measure = |(tickets, what): (u64, &'static str)| {
+        let world = World::new();
+        for number in 1000..1000 + tickets {
+            let ticket = Issue::new(number).part_of(7);
+            world.file(if number % 5 == 0 { ticket } else { ticket.blocked_by(number - 1) });
+        }
+        world.agent(&["describe"]);
+        let cost = Cost::of(&world, "7");
+        [cost.whole(), Figure { unit: "requests", ..cost.requests() }, cost.points()].map(|it| Figure { what, ..it })
+    };
+    [(25, "25 Tickets"), (100, "100 Tickets")].into_iter().flat_map(measure).collect()
 }
 
 fn long_ci() -> Vec<Figure> {

@@ -50,9 +50,11 @@ fn it_has_the_network_and_the_harnesss_login_but_no_other() {
     }
     world.set_env("ANTHROPIC_API_KEY", "dummy");
     world.set_env("WANTED_TOO", "yes");
+    world.set_env("OPENED_FOLDER", world.stage.bin().display());
     let (clone, port) = (world.machine.clone.display(), listener.local_addr().unwrap().port());
     world.agent(&[&format!(
         r#"bash -c 'echo hello > /dev/tcp/127.0.0.1/{port}'
+        test -d "$OPENED_FOLDER"
         test "$ANTHROPIC_API_KEY $WANTED_TOO $(cat ~/.claude/.credentials.json)" = "dummy yes login"
         {{ env; git config --list; cat /proc/*/environ; grep -rh . ~ {clone}/.git/config || true; }} > "$STAGE/seen"
         implement"#

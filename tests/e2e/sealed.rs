@@ -92,6 +92,16 @@ fn the_real_cargo_tests_a_crate() {
 }
 
 #[test]
+fn the_real_python_and_node_run() {
+    let Some(world) = World::sandboxed() else { return };
+    for (program, option, script) in [("python3", "-c", "import ssl; print(6 * 7)"), ("node", "-p", "6 * 7")] {
+        if can_run(program, &["--version"]) {
+            assert_eq!(world.run(&format!("sandbox -- {program} {option} '{script}'")).exits(0).stdout, "42\n");
+        }
+    }
+}
+
+#[test]
 fn a_command_and_all_it_started_end_at_the_time_limit() {
     let Some(world) = World::sandboxed() else { return };
     world.config("sandbox.timeout = '1s'");

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Locale, terminal and toolchains, and what thirdshift itself tells its children.
 pub const HARMLESS: &str = "PATH USER LOGNAME SHELL TERM TZ LANG LANGUAGE LC_* NO_COLOR \
@@ -18,6 +18,15 @@ pub const NETWORK: &str = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy 
 pub fn certificates() -> impl Iterator<Item = PathBuf> {
     let names = NETWORK.split_whitespace().filter(|name| !name.to_lowercase().ends_with("proxy"));
     names.filter_map(env::var_os).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+/// The variables that name a folder at, in or above one of these, such as a cache that is opened for its tool.
+pub fn naming(places: &[&PathBuf]) -> Vec<String> {
+    let leads_there = |folder: &Path| places.iter().any(|place| place.starts_with(folder) || folder.starts_with(place));
+    let is_for_logins =
+        |name: &str| ["GH_", "GIT_", "SSH_", "XDG_RUNTIME_"].iter().any(|start| name.starts_with(start));
+    let folders = env::vars_os().filter(|(_, value)| Path::new(value).is_dir() && leads_there(value.as_ref()));
+    folders.filter_map(|(name, _)| name.into_string().ok()).filter(|name| !is_for_logins(name)).collect()
 }
 
 pub fn is_among(name: &OsStr, patterns: &[String]) -> bool {

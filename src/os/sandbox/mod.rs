@@ -120,7 +120,10 @@ impl Sandbox {
         let mut sandbox = Self { network: true, ..Self::new(settings, dir) };
         environment::certificates().for_each(|path| sandbox.read(&path));
         settings.writable.iter().for_each(|path| sandbox.write(path));
-        sandbox.pass(environment::NETWORK.split_whitespace().chain(settings.env.iter().map(String::as_str)));
+        let leading_there =
+            environment::naming(&settings.writable.iter().chain(&settings.readable).collect::<Vec<_>>());
+        sandbox.pass(environment::NETWORK.split_whitespace());
+        sandbox.pass(settings.env.iter().chain(&leading_there).map(String::as_str));
         sandbox
     }
 
