@@ -50,6 +50,11 @@ impl Failure {
         Self::new(Kind::Circumstance, cause)
     }
 
+    /// A child has no way to report a full disk but in what it `said`.
+    pub fn of_full_disk(cause: &str, said: &str) -> Option<Self> {
+        said.contains("No space left on device").then(|| Self::circumstance(cause).hint("free some disk space"))
+    }
+
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());

@@ -44,6 +44,11 @@ impl Patience {
         }
     }
 
+    /// How long one try may go without a sign of life. GitHub itself gives a request ten seconds.
+    pub fn answer_time(&self) -> Duration {
+        (self.outage / 2).clamp(Duration::from_secs(10), Duration::from_secs(45))
+    }
+
     /// Tries until there is an answer. `attempt` is told whether it was tried before.
     pub fn persist<T>(&self, mut attempt: impl FnMut(bool) -> Result<Try<T>>) -> Result<T> {
         let interrupted = interrupt::from_now();

@@ -51,7 +51,7 @@ pub fn blame(red: &[Check], explanations: &[Explanation], lineage: &[Snapshot]) 
         let lost = notes.iter().any(|note| RUNNER_LOST.iter().any(|sign| note.contains(sign)));
         let list = if check.standing == Standing::Cancelled || lost {
             &mut interrupted
-        } else if why.is_some_and(|why| !why.ran_a_step) {
+        } else if why.is_some_and(|why| why.never_started) {
             let reason = notes.first().map_or("GitHub gives no reason", String::as_str).into();
             return Blame::NeverStarted { check: check.label.clone(), reason };
         } else if check.key.name.is_none() {
@@ -68,6 +68,14 @@ pub fn blame(red: &[Check], explanations: &[Explanation], lineage: &[Snapshot]) 
     // A matrix cancels its other jobs when one fails. A re-run would only do that again.
     interrupted
         .retain(|check| check.standing != Standing::Cancelled || !inherited.iter().any(|f| f.suite == check.suite));
+    // A job that began only after another of its run was cut off, as one that sums the others up, may just echo that.
+    let echoes = |check: &Check| {
+        let ended_before = |other: &Check| other.ended.zip(check.started).is_some_and(|(ended, began)| ended <= began);
+        interrupted
+            .iter()
+            .any(|other: &Check| other.suite == check.suite && ended_before(other) && other.started < check.started)
+    };
+    own.retain(|check| !echoes(check));
     if !awaited.is_empty() {
         Blame::AwaitBase(awaited)
     } else if !own.is_empty() {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::blame::{Blame, blame, wants_ancestors};
 use super::excerpt::Excerpt;
-use super::snapshot::{Check, Snapshot, names};
+use super::snapshot::{Check, names};
 use super::watch::Lookout;
 use crate::failure::Result;
 use crate::github::checks::Explanation;
@@ -36,16 +36,13 @@ impl<'a> Inquest<'a> {
     /// `lineage` is the Base commit and its ancestors; without any, nothing is inherited.
     /// This waits for the Base branch's checks, so it never answers [`Blame::AwaitBase`].
     pub fn blame(&self, lineage: &[Commit]) -> Result<Blame> {
-        let Lookout { hub, settings, journal, pull, halt } = self.lookout;
-        let read = |commits: &[Commit]| -> Result<Vec<_>> {
-            os::each(commits, |commit| Ok(Snapshot::of(&hub.checks(commit, pull)?.0, &[]))).into_iter().collect()
-        };
+        let Lookout { settings, journal, halt, .. } = self.lookout;
         let (base, ancestors) = lineage.split_at(lineage.len().min(1));
         let (started, mut announced) = (Instant::now(), false);
         loop {
-            let mut seen = read(base)?;
+            let mut seen = self.lookout.snapshots(base)?;
             if wants_ancestors(&self.red, &seen) {
-                seen.extend(read(ancestors)?);
+                seen.extend(self.lookout.snapshots(ancestors)?);
             }
             let awaited = match blame(&self.red, &self.explanations, &seen) {
                 Blame::AwaitBase(awaited) => format!("{} on the Base branch", names(&awaited)),
@@ -57,6 +54,11 @@ impl<'a> Inquest<'a> {
             self.lookout.within_limit(started.elapsed(), &awaited)?;
             interrupt::sleep_unless(settings.pace.poll.unwrap_or(super::pace::pause(started.elapsed(), None)), halt)?;
         }
+    }
+
+    /// Whether all that is red here has failed on this commit of the Base branch too.
+    pub fn is_shared_by(&self, commit: Commit) -> Result<bool> {
+        Ok(matches!(blame(&self.red, &self.explanations, &self.lookout.snapshots(&[commit])?), Blame::Inherited(_)))
     }
 
     /// The telling part of each check's log, or what else GitHub says about it.

@@ -68,6 +68,8 @@ pub struct Check {
     pub suite: Option<String>,
     pub attempt: Option<Attempt>,
     pub job: Option<u64>,
+    pub started: Option<DateTime<Utc>>,
+    pub ended: Option<DateTime<Utc>>,
     /// What an outside service said about it.
     pub description: Option<String>,
 }
@@ -168,6 +170,8 @@ fn checks_of(suite: &Suite) -> Vec<Check> {
         suite: Some(suite.id.clone()),
         attempt,
         job: None,
+        started: None,
+        ended: None,
         description: None,
     };
     let job_check = |job: &Job| Check {
@@ -177,6 +181,8 @@ fn checks_of(suite: &Suite) -> Vec<Check> {
         standing: Standing::of(&job.status, job.conclusion.as_deref()),
         url: job.details_url.clone(),
         job: Some(job.id),
+        started: job.started_at,
+        ended: job.completed_at,
         ..whole.clone()
     };
     let mut checks: Vec<_> = suite.jobs.iter().map(job_check).collect();
@@ -200,6 +206,8 @@ fn status_check(status: &Status) -> Check {
         suite: None,
         attempt: None,
         job: None,
+        started: None,
+        ended: None,
         description: status.description.clone(),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::snapshot::{Check, Key, Snapshot, Standing};
+use super::snapshot::{Check, Key, Snapshot, Source, Standing};
 use crate::github::checks::History;
 
 /// Enough for a repository that shows no sign of CI.
@@ -15,8 +15,8 @@ pub struct Expectations {
     pub required: Vec<String>,
     merged: BTreeSet<Key>,
     previous: BTreeSet<Key>,
-    /// History was too large to read whole, so it cannot say that nothing more will come.
-    incomplete: bool,
+    /// History was too large to read whole, or the workflows have changed, so more may come than it says.
+    pub incomplete: bool,
     /// A workflow file, or a check on a recent commit.
     pub signs_of_ci: bool,
     /// The providers that found an earlier head red. Their silence is no pass.
@@ -47,6 +47,12 @@ impl Expectations {
         self.red_before.extend(red.iter().map(|check| check.provider()));
         // A red run may have stopped early.
         self.usual = if red.is_empty() { head.duration().or(self.usual) } else { self.usual.or(head.duration()) };
+    }
+
+    /// Takes in who failed a head, finished or not. A head that was replaced often has its runs cancelled.
+    pub fn note_failures(&mut self, head: &Snapshot) {
+        let failed = head.checks.iter().filter(|check| check.standing == Standing::Failed);
+        self.red_before.extend(failed.map(Check::provider));
     }
 
     fn seen(&self) -> impl Iterator<Item = &Key> {
@@ -82,6 +88,11 @@ impl Green {
     /// Empty where there is no CI.
     pub fn checks(&self) -> &[Check] {
         &self.0
+    }
+
+    /// Actions said nothing, as it would after `[skip ci]`.
+    pub fn may_be_hushed(&self) -> bool {
+        !self.0.iter().any(|check| matches!(check.key.source, Source::Workflow(_)))
     }
 }
 

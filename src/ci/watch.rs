@@ -31,6 +31,12 @@ pub struct Lookout<'a> {
 }
 
 impl Lookout<'_> {
+    /// The checks of other commits than the head.
+    pub fn snapshots(&self, commits: &[Commit]) -> Result<Vec<Snapshot>> {
+        let read = |commit: &Commit| Ok(Snapshot::of(&self.hub.checks(commit, self.pull)?.0, &[]));
+        os::each(commits, read).into_iter().collect()
+    }
+
     pub(super) fn within_limit(&self, waited: Duration, what: &str) -> Result<()> {
         if waited > self.settings.limits.ci {
             let cause = format!("gave up after {} of waiting for {what}", text::duration(self.settings.limits.ci));

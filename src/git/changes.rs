@@ -2,11 +2,14 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Git;
 use crate::failure::Result;
 use crate::names::{Branch, Commit};
+
+const PLAIN_MERGE: &[&str] =
+    &["--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash", "--no-verify-signatures"];
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Merge {
@@ -18,9 +21,7 @@ pub enum Merge {
 impl Git {
     /// Merges `name` into HEAD. History is only ever merged, whatever the operator's config prefers.
     pub fn merge(&self, name: &str, message: &str) -> Result<Merge> {
-        let options =
-            ["--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-autostash", "--no-verify-signatures"];
-        let output = self.command(&["merge"]).args(options).args(["-m", message, name]).output()?;
+        let output = self.command(&["merge", "--ff"]).args(PLAIN_MERGE).args(["-m", message, name]).output()?;
         if !output.ok() && !self.unmerged()?.is_empty() {
             return Ok(Merge::Conflict);
         }
@@ -66,6 +67,41 @@ impl Git {
             let _ = fs::remove_file(lock);
         }
         Ok(())
+    }
+
+    pub fn is_clean(&self) -> Result<bool> {
+        Ok(self.lines(&["status", "--porcelain", "--untracked-files=normal"])?.is_empty())
+    }
+
+    /// The tracked files that have been written to.
+    pub fn edited(&self) -> Result<Vec<PathBuf>> {
+        self.paths(&["diff-files", "-z", "--name-only", "--ignore-submodules", "--diff-filter=M"])
+    }
+
+    /// Puts tracked files back as HEAD has them.
+    pub fn restore(&self, files: &[PathBuf]) -> Result<()> {
+        self.for_files(&["restore", "--quiet", "--source=HEAD", "--staged", "--worktree"], files)
+    }
+
+    /// Moves the branch and the files to `commit`.
+    pub fn reset_to(&self, commit: &Commit) -> Result<()> {
+        self.run(&["reset", "--quiet", "--hard", &commit.0, "--"])
+    }
+
+    /// Makes `commit` an ancestor of HEAD without changing a file.
+    pub fn adopt_history(&self, commit: &Commit, message: &str) -> Result<()> {
+        let merge = self.command(&["merge", "--no-ff", "--strategy=ours"]).args(PLAIN_MERGE);
+        merge.args(["-m", message, &commit.0]).text().map(drop)
+    }
+
+    /// The linked worktrees that lie inside this checkout, from its top.
+    pub fn nested_worktrees(&self) -> Result<Vec<PathBuf>> {
+        let listed = self.paths(&["worktree", "list", "--porcelain", "-z"])?;
+        let inside = |entry: &PathBuf| {
+            Some(Path::new(entry.to_str()?.strip_prefix("worktree ")?).strip_prefix(&self.dir).ok()?.into())
+        };
+        let is_checkout = |path: &PathBuf| path.file_name().is_some() && self.dir.join(path).join(".git").is_file();
+        Ok(listed.iter().filter_map(inside).filter(is_checkout).collect())
     }
 
     /// Files that are neither committed nor ignored. A nested repository is one entry.
@@ -123,12 +159,21 @@ impl Git {
         update.interruptible().text().map(drop)
     }
 
-    /// Whether a submodule has edits, or commits made here that its own remote lacks.
-    pub fn has_work_in_submodules(&self) -> Result<bool> {
-        let made_here = "$(git log --walk-reflogs --grep-reflog=^commit --format=%H)";
-        let look = format!("git status --porcelain --untracked-files=no; git rev-list -1 {made_here} --not --remotes");
+    /// Whether a submodule has commits made here that its own remote lacks.
+    pub fn has_commits_in_submodules(&self) -> Result<bool> {
+        self.any_submodule(
+            "git rev-list -1 $(git log --walk-reflogs --grep-reflog=^commit --format=%H) --not --remotes",
+        )
+    }
+
+    pub fn has_edits_in_submodules(&self) -> Result<bool> {
+        self.any_submodule("git status --porcelain --untracked-files=normal")
+    }
+
+    /// Whether the command prints anything in a submodule.
+    fn any_submodule(&self, command: &str) -> Result<bool> {
         Ok(self.dir.join(".gitmodules").exists()
-            && !self.lines(&["submodule", "foreach", "--quiet", "--recursive", &look])?.is_empty())
+            && !self.lines(&["submodule", "foreach", "--quiet", "--recursive", command])?.is_empty())
     }
 
     /// A parentless, unsigned commit of nothing, for a ref that only carries a message.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::Git;
 use crate::failure::{Failure, Result};
 use crate::names::{Branch, Commit};
+use crate::os::process::Process;
 
 const PLAIN_DIFF: &[&str] = &["--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"];
 
@@ -47,13 +48,17 @@ impl Git {
 
     /// The newest commit of origin's `base` that HEAD has merged.
     pub fn merged_base(&self, base: &Branch) -> Result<Commit> {
-        let found = self.optional(&["merge-base", "HEAD", &base.origin_ref()]);
+        self.fork_point("HEAD", base)
+    }
+
+    pub fn fork_point(&self, tip: &str, base: &Branch) -> Result<Commit> {
+        let found = self.optional(&["merge-base", tip, &base.origin_ref()]);
         let found = found.or_else(|failure| self.tip_on_origin(base).and(Err(failure)))?;
         found.map(Commit).ok_or_else(|| Failure::failed(format!("the branch has no history in common with {base}")))
     }
 
     /// What `git log` prints for each commit in `range`, newest first.
-    fn log(&self, range: &str, format: &str, options: &[&str]) -> Result<Vec<String>> {
+    pub(super) fn log(&self, range: &str, format: &str, options: &[&str]) -> Result<Vec<String>> {
         self.lines(
             &[&["log", "--no-color", "--no-notes", &format!("--format={format}")], options, &[range, "--"]].concat(),
         )
@@ -64,15 +69,23 @@ impl Git {
         Ok(self.lines(&[&["rev-list"], revisions, &["--"]].concat())?.into_iter().map(Commit).collect())
     }
 
+    /// The commits of `tip` that are in none of `known`, nor on origin's `base`.
+    pub fn commits_beyond(&self, tip: &Commit, known: &[Commit], base: &Branch) -> Result<Vec<Commit>> {
+        let base = base.origin_ref();
+        let known = known.iter().map(|commit| commit.0.as_str());
+        self.commits(&["--ignore-missing", &tip.0, "--not", &base].into_iter().chain(known).collect::<Vec<_>>())
+    }
+
     /// Short id and subject of the newest commits in `range`.
     pub fn summaries(&self, range: &str) -> Result<Vec<String>> {
         self.log(range, "%h %s", &["--max-count=100"])
     }
 
-    /// The commit and those before it on its own branch.
+    /// The commit and its nearest ancestors: those before it on its own branch, each with the head that it merged.
     pub fn lineage(&self, commit: &Commit, count: usize) -> Result<Vec<Commit>> {
-        let ids = self.log(&commit.0, "%H", &["--first-parent", &format!("--max-count={count}")])?;
-        Ok(ids.into_iter().map(Commit).collect())
+        let lines = self.log(&commit.0, "%H %P", &["--first-parent", &format!("--max-count={count}")])?;
+        let ids = lines.iter().flat_map(|line| line.split_whitespace().step_by(2));
+        Ok(ids.take(count).map(|id| Commit(id.into())).collect())
     }
 
     /// The values of one trailer in `range`, newest first.
@@ -91,12 +104,18 @@ impl Git {
 
     /// The files that HEAD has changed since `commit`. A rename counts under both names.
     pub fn changed_since(&self, commit: &Commit) -> Result<Vec<PathBuf>> {
-        self.paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", &commit.0, "HEAD"])
+        self.changed_between(&commit.0, "HEAD")
     }
 
-    /// Whether any file in `commit` has this line or part of a line.
+    pub fn changed_between(&self, old: &str, new: &str) -> Result<Vec<PathBuf>> {
+        self.paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new])
+    }
+
+    /// Whether any file in `commit` has this line or part of a line, in any letter case.
     pub fn mentions(&self, commit: &str, words: &str) -> Result<bool> {
-        Ok(self.optional(&["grep", "--quiet", "--fixed-strings", "-e", words, commit, "--"])?.is_some())
+        Ok(self
+            .optional(&["grep", "--quiet", "--ignore-case", "--fixed-strings", "-e", words, commit, "--"])?
+            .is_some())
     }
 
     pub fn files_under(&self, folder: &str) -> Result<Vec<PathBuf>> {
@@ -105,7 +124,7 @@ impl Git {
 
     /// What was done here since `commit`, as patches, leaving out what merges brought in by themselves.
     pub fn own_patches(&self, commit: &Commit) -> Result<Vec<String>> {
-        let patch = |args: &[&str]| self.command(args).args(PLAIN_DIFF).args(["-M", "--unified=1000"]).text();
+        let patch = |args: &[&str]| self.whole_patch(args).text();
         let merges = self.log(&format!("{commit}..HEAD"), "%H", &["--first-parent", "--merges", "--reverse"])?;
         let (mut patches, mut from) = (Vec::new(), commit.0.clone());
         for merge in merges {
@@ -117,9 +136,28 @@ impl Git {
         Ok(patches)
     }
 
+    /// How these files differ between `commit` and HEAD.
+    pub fn patch_of(&self, commit: &Commit, files: &[PathBuf]) -> Result<String> {
+        self.whole_patch(&["diff", &commit.0, "HEAD"]).arg("--").args(files).text()
+    }
+
+    fn whole_patch(&self, args: &[&str]) -> Process {
+        self.command(args).args(PLAIN_DIFF).args(["-M", "--unified=1000"])
+    }
+
     /// Everything uncommitted in tracked files, in a form that `git apply` takes.
     pub fn uncommitted_patch(&self) -> Result<Vec<u8>> {
         Ok(self.command(&["diff", "--binary", "HEAD"]).args(PLAIN_DIFF).output()?.success()?.stdout)
+    }
+
+    pub fn stash_patch(&self, stash: &Commit) -> Result<Vec<u8>> {
+        let show = self.command(&["stash", "show", "--patch", "--binary", "--include-untracked"]).args(PLAIN_DIFF);
+        Ok(show.arg(&stash.0).output()?.success()?.stdout)
+    }
+
+    /// The files that a merge in `range` did not take whole from one of its parents.
+    pub fn blended_in(&self, range: &str) -> Result<Vec<PathBuf>> {
+        self.paths(&["log", "-z", "--format=", "--merges", "--diff-merges=combined", "--name-only", range, "--"])
     }
 
     /// The files in which HEAD has a line matching `pattern` that is new against each of `parents`.
@@ -137,30 +175,10 @@ impl Git {
         Ok(gaining)
     }
 
-    /// Local branches whose tip was committed in this checkout, by its reflog.
-    pub fn branches_committed_here(&self) -> Result<Vec<(Branch, Commit)>> {
-        let made = self.log("HEAD", "%H", &["--walk-reflogs", "--grep-reflog=^commit"])?;
-        let visits = self.log("HEAD", "%gs", &["--walk-reflogs", "--grep-reflog=^checkout"])?;
-        let visited = |name: &str| visits.iter().any(|visit| visit.split(' ').next_back() == Some(name));
-        let branches = self.lines(&["for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads"])?;
-        let branches = branches.iter().filter_map(|line| line.split_once(' '));
-        let ours = branches.filter(|(tip, name)| made.iter().any(|commit| commit == tip) && visited(name));
-        Ok(ours.map(|(tip, name)| (Branch(name.into()), Commit(tip.into()))).collect())
-    }
-
-    /// Whether the branch is younger than this checkout, by their reflogs.
-    pub fn was_created_since_checkout(&self, branch: &Branch) -> bool {
-        let born = |name: &str| {
-            let entry = self.log(name, "%gd", &["--walk-reflogs", "--date=unix"]).ok()?.pop()?;
-            entry.rsplit_once('{')?.1.trim_end_matches('}').parse::<u64>().ok()
-        };
-        born("HEAD").zip(born(&branch.head_ref())).is_some_and(|(checkout, branch)| branch >= checkout)
-    }
-
-    /// Whether HEAD has a commit, other than a merge, that neither origin nor any of `known` has.
-    pub fn has_unpublished(&self, known: &[&Commit]) -> Result<bool> {
+    /// Whether `tip` has a commit, other than a merge, that neither origin nor any of `known` has.
+    pub fn has_unpublished(&self, tip: &str, known: &[&Commit]) -> Result<bool> {
         let list =
-            self.command(&["rev-list", "--ignore-missing", "--no-merges", "-1", "HEAD", "--not", "--remotes=origin"]);
+            self.command(&["rev-list", "--ignore-missing", "--no-merges", "-1", tip, "--not", "--remotes=origin"]);
         Ok(!list.args(known.iter().map(|commit| &commit.0)).arg("--").text()?.is_empty())
     }
 }

@@ -7,6 +7,7 @@ use super::Git;
 use crate::failure::{Context, Failure, Result};
 use crate::names::{Branch, Commit, Repo};
 use crate::os::lock::Lock;
+use crate::os::tree;
 
 /// The GitHub repository that the raw `remote.origin.url` of the clone around `dir` names.
 pub fn origin(dir: &Path) -> Result<Repo> {
@@ -54,12 +55,17 @@ impl Launch {
         self.common.join("shallow").exists()
     }
 
-    /// `<clone>-<name>`, beside the clone even when launched from one of its linked worktrees.
+    /// The folder `name` beside the clone, even when launched from one of its linked worktrees.
     pub fn beside(&self, name: &str) -> PathBuf {
         let main = self.common.parent().filter(|_| self.common.ends_with(".git"));
-        let mut path = main.unwrap_or(self.git.dir()).as_os_str().to_owned();
-        path.push(format!("-{name}"));
-        path.into()
+        main.unwrap_or(self.git.dir()).with_file_name(name)
+    }
+
+    /// The token or password in origin's URL, if it has one.
+    pub fn login_in_url(&self) -> Option<String> {
+        let url = url::Url::parse(&self.git.config("remote.origin.url").ok()??).ok()?;
+        let named_by_token = regex::regex!("^(gh[pousr]|github_pat)_").is_match(url.username());
+        if named_by_token { Some(url.username()) } else { url.password() }.map(String::from)
     }
 
     /// Whether git has a name and address to commit with that it did not have to guess.
@@ -82,17 +88,15 @@ impl Launch {
         add.text()?;
         drop(lock);
         let git = Git::at(path);
+        // git copies the operator's sparse checkout, which would hide files from the agent.
+        let _ = fs::remove_file(git.git_path("info/sparse-checkout")?);
         git.discard_edits()?;
         Ok(git)
     }
 
     /// Removes a worktree in whatever state it is, or only git's memory of it.
     pub fn remove_worktree(&self, path: &Path) -> Result<()> {
-        if path.exists() && fs::remove_dir_all(path).is_err() {
-            // Some build tools make their folders read-only.
-            crate::os::process::Process::new("chmod").args(["-R", "u+rwX"]).arg(path).output()?;
-            fs::remove_dir_all(path).context(format_args!("remove {}", path.display()))?;
-        }
+        tree::remove(path).context(format_args!("remove {}", path.display()))?;
         let _lock = self.lock()?;
         // This fails only if git had not yet heard of the worktree.
         self.git.command(&["worktree", "remove", "--force", "--force"]).arg(path).output().map(drop)

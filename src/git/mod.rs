@@ -5,6 +5,7 @@ mod history;
 mod launch;
 mod origin;
 mod outgoing;
+mod reflog;
 mod stand_in;
 
 use std::ffi::OsStr;
@@ -13,7 +14,7 @@ use std::time::Duration;
 
 pub use changes::Merge;
 pub use launch::{Launch, origin};
-pub use origin::{Fence, Origin, Push};
+pub use origin::{Fence, Origin, Push, Pusher};
 
 use crate::failure::Result;
 use crate::os::process::Process;
@@ -24,6 +25,7 @@ const NEUTRAL: &[&str] = &[
     "color.ui=never",
     "core.quotePath=false",
     "core.fsmonitor=false",
+    "core.logAllRefUpdates=true",
     "log.showSignature=false",
     "merge.conflictStyle=diff3",
     "rerere.enabled=false",
@@ -83,6 +85,10 @@ impl Git {
 
     pub fn config(&self, key: &str) -> Result<Option<String>> {
         self.optional(&["config", "--get", key])
+    }
+
+    pub fn has_push_hook(&self) -> Result<bool> {
+        Ok(self.git_path("hooks/pre-push")?.exists())
     }
 
     /// Where git keeps `name`, such as `MERGE_HEAD` or `hooks`, for this checkout.

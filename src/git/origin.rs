@@ -1,16 +1,20 @@
 //! Fetching from and pushing to origin, through outages.
 
+use std::fs;
 use std::sync::Arc;
 use std::time::Duration;
+
+use regex::regex;
 
 use super::{Git, Launch};
 use crate::failure::{Failure, Kind, Result};
 use crate::names::{Branch, Commit};
+use crate::os::keeper;
 use crate::os::process::{Output, Process};
 use crate::patience::{Patience, Try};
 
-const FETCH_DEADLINE: Duration = Duration::from_secs(1800);
-const REF_DEADLINE: Duration = Duration::from_secs(60);
+/// git holds the lock on a ref for a moment. One this old was left by a crash.
+const STALE_LOCK: Duration = Duration::from_secs(10);
 const PUSH: &[&str] = &["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--no-force-if-includes"];
 /// git exits 128 for a lost connection and a lost login alike. Only its words tell them apart.
 const NO_ACCESS: &[&str] = &[
@@ -28,6 +32,13 @@ const NO_ACCESS: &[&str] = &[
 pub struct Fence {
     pub name: String,
     pub commit: Commit,
+}
+
+/// Where a push starts, and so where its hook runs, and the tag that the hook's processes get.
+#[derive(Clone, Copy)]
+pub struct Pusher<'a> {
+    pub git: &'a Git,
+    pub tag: &'a str,
 }
 
 /// What became of a push.
@@ -63,27 +74,42 @@ impl Origin {
         let branches = branches.iter().map(|branch| format!("+{}*:{}*", branch.head_ref(), branch.origin_ref()));
         let mut refspecs: Vec<_> = branches.chain(refs.iter().map(|name| format!("+{name}*:{name}*"))).collect();
         refspecs.dedup();
-        let options =
-            ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--refmap="];
+        let options = ["--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--refmap="];
+        let mut silence = self.patience.answer_time();
         self.patience.persist(|_| {
             let _lock = self.launch.lock()?;
             let fetch = self.launch.git.command(&["fetch"]).args(options);
-            let fetch = fetch.args(self.launch.is_shallow().then_some("--unshallow")).arg("origin").args(&refspecs);
-            let output = remote(fetch).deadline(FETCH_DEADLINE).interruptible().output()?;
+            let fetch = fetch.args(self.launch.is_shallow().then_some("--unshallow"));
+            let output = transfer(fetch, &refspecs, &mut silence)?;
+            self.clear_stale_lock(&output);
             if output.ok() { Ok(Try::Done(())) } else { unanswered(&output) }
         })
     }
 
-    /// Pushes `head` to `branch`, never by force, and only while the fence stands. Hooks run in `from`.
-    pub fn push(&self, from: &Git, head: &Commit, branch: &Branch, fence: &Fence) -> Result<Push> {
+    /// Only copies of origin's refs are fetched, so there is nothing to lose under their locks.
+    fn clear_stale_lock(&self, output: &Output) {
+        let named =
+            regex!(r"/(refs/(?:remotes/origin|thirdshift)/[^\n]*\.lock)': File exists").captures(&output.stderr);
+        let Some(lock) = named.map(|found| self.launch.common.join(&found[1])) else { return };
+        let age = lock.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
+        if age > Some(STALE_LOCK) {
+            let _ = fs::remove_file(lock);
+        }
+    }
+
+    /// Pushes `head` to `branch`, never by force, and only while the fence stands.
+    pub fn push(&self, from: Pusher<'_>, head: &Commit, branch: &Branch, fence: &Fence) -> Result<Push> {
         let guard = format!("--force-with-lease={}:{}", fence.name, fence.commit);
         let refspecs = [format!("{}:{}", fence.commit, fence.name), format!("{head}:{}", branch.head_ref())];
+        // A hook may run a test suite without a word.
+        let hooked = from.git.has_push_hook()?;
+        let mut silence = if hooked { super::DEADLINE } else { self.patience.answer_time() };
         let pushed = self.patience.persist(|_| {
-            let push = from.with_hooks().named("git push").args(PUSH).args(["--atomic", &guard, "origin"]);
-            let output = remote(push).args(&refspecs).interruptible().output()?;
+            let push = from.git.with_hooks().named("git push").args(PUSH).args(["--atomic", &guard]);
+            let push = if hooked { push.env(keeper::TAG, from.tag) } else { push };
+            let output = transfer(push, &refspecs, &mut silence)?;
             // git reports on the refs only once the hook has let the push through.
-            let stopped_here = output.code == 1 && !output.text().lines().any(|line| line.contains(&refspecs[1]));
-            if stopped_here && from.git_path("hooks/pre-push")?.exists() {
+            if hooked && output.code == 1 && !output.text().lines().any(|line| line.contains(&refspecs[1])) {
                 return Ok(Try::Done(Push::HookRefused(format!("{}\n{}", output.text(), output.stderr))));
             }
             judge(&output)
@@ -105,7 +131,7 @@ impl Origin {
     pub fn try_swap(&self, name: &str, old: Option<&Commit>, new: Option<&Commit>) -> Result<Try<Push>> {
         let [old, new] = [old, new].map(|commit| commit.map_or("", |commit| &commit.0));
         let push = self.launch.git.command(PUSH).args(["--no-signed", &format!("--force-with-lease={name}:{old}")]);
-        judge(&remote(push).args(["origin", &format!("{new}:{name}")]).deadline(REF_DEADLINE).output()?)
+        judge(&push.args(["origin", &format!("{new}:{name}")]).deadline(self.patience.answer_time()).output()?)
     }
 
     /// Logs in to origin as a push would, and sends nothing.
@@ -113,7 +139,7 @@ impl Origin {
         self.patience.persist(|_| {
             let push =
                 self.launch.git.command(PUSH).args(["--dry-run", "--no-signed", "origin", ":refs/thirdshift/probe"]);
-            let output = remote(push).deadline(REF_DEADLINE).output()?;
+            let output = push.deadline(self.patience.answer_time()).output()?;
             if output.ok() { Ok(Try::Done(())) } else { unanswered(&output) }
         })
     }
@@ -137,9 +163,13 @@ impl Origin {
     }
 }
 
-/// A transfer that stalls is given up, and so tried again, long before its deadline.
-fn remote(process: Process) -> Process {
-    process.env("GIT_HTTP_LOW_SPEED_LIMIT", "1").env("GIT_HTTP_LOW_SPEED_TIME", "120")
+/// A transfer that shows no progress for `silence` is given up, and the next one gets twice as long.
+fn transfer(git: Process, refspecs: &[String], silence: &mut Duration) -> Result<Output> {
+    let mut output = git.args(["--progress", "origin"]).args(refspecs).silence(*silence).interruptible().output()?;
+    *silence *= if output.timed_out { 2 } else { 1 };
+    let progress = regex!(r"(?m)^((remote: )?(Enumerating|Total|Delta compression) |From |.*\d% \(\d+/\d+\)).*\n?");
+    output.stderr = progress.replace_all(&output.stderr, "").into();
+    Ok(output)
 }
 
 fn judge(output: &Output) -> Result<Try<Push>> {

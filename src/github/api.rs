@@ -118,7 +118,7 @@ impl GitHub {
             let request = self.rest("GET", &format!("{path}?{query}"), None);
             let page = self.patience.persist(|_| {
                 self.patience.respect_rate_limit()?;
-                let output = request.command().interruptible().output()?;
+                let output = request.command().deadline(self.patience.answer_time()).interruptible().output()?;
                 next = Reply::parse(&output.stdout).and_then(|reply| reply.next_page());
                 judge(&output)
             })?;
@@ -166,7 +166,7 @@ impl GitHub {
                 self.patience.respect_rate_limit()?;
                 let (mut sink, mut start) = (S::default(), Vec::new());
                 let gh = self.rest("GET", path, None).command().args(flag).deadline(Duration::from_secs(600));
-                let mut output = gh.interruptible().watch(|seen| {
+                let mut output = gh.silence(self.patience.answer_time()).interruptible().watch(|seen| {
                     let Seen::Stdout(bytes) = seen else { return Ok(Then::GoOn) };
                     let in_body = Reply::body_start(&start).is_some();
                     if start.len() < HEAD_KEPT {
@@ -203,7 +203,7 @@ impl GitHub {
 
     fn send(&self, request: &Request, gh: Process) -> Result<Try<Answer>> {
         self.patience.respect_rate_limit()?;
-        Ok(match judge(&gh.output()?)? {
+        Ok(match judge(&gh.deadline(self.patience.answer_time()).output()?)? {
             Try::Done(Ok(mut body)) if request.path == "graphql" => {
                 if let Some(login) = body["data"]["viewer"]["login"].as_str() {
                     self.viewer.get_or_init(|| login.into());
@@ -282,7 +282,9 @@ fn judge(output: &Output) -> Result<Try<Answer>> {
     let message = text::line(&if said.is_empty() { format!("HTTP {}", reply.status) } else { said.join(": ") }, 600);
     let kind = error["type"].as_str().unwrap_or_default();
     // A secondary limit can come with no sign but its words.
-    let worded = ["rate limit", "submitted too quickly"].iter().any(|sign| message.to_lowercase().contains(sign));
+    let worded = ["api rate limit", "secondary rate limit", "submitted too quickly"]
+        .iter()
+        .any(|sign| message.to_lowercase().contains(sign));
     if reply.status == 429 || kind.starts_with("RATE_LIMIT") || worded || reply.status == 403 && reply.wait().is_some()
     {
         return Ok(Try::Limited(reply.wait().unwrap_or(Duration::from_secs(60))));

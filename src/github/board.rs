@@ -9,7 +9,7 @@ use super::labels::Labels;
 use super::pulls::Mergeability;
 use super::repository::Facts;
 use super::shapes::{self, nodes};
-use super::{GitHub, State};
+use super::{Actor, GitHub, State};
 use crate::failure::Result;
 use crate::names::{Branch, Commit, Number};
 
@@ -82,6 +82,7 @@ pub struct Glance {
     pub state: State,
     pub is_draft: bool,
     pub body: String,
+    pub author: Option<Actor>,
     pub mergeable: Mergeability,
     #[serde(rename = "headRefOid")]
     pub head: Commit,
@@ -101,6 +102,7 @@ pub struct Said {
     pub id: String,
     pub state: String,
     pub body: String,
+    pub author: Option<Actor>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -76,6 +76,7 @@ pub struct Job {
     pub name: String,
     pub status: String,
     pub conclusion: Option<String>,
+    pub started_at: Option<DateTime<Utc>>,
     pub completed_at: Option<DateTime<Utc>>,
     pub details_url: Option<String>,
 }
@@ -110,7 +111,7 @@ pub struct ListedRun {
 #[derive(Clone, Debug)]
 pub struct Explanation {
     pub job: u64,
-    pub ran_a_step: bool,
+    pub never_started: bool,
     pub notes: Vec<String>,
 }
 
@@ -177,7 +178,9 @@ impl GitHub {
         let explain = |job: &Value| {
             let annotations = job["annotations"]["nodes"].as_array().into_iter().flatten().map(|note| &note["message"]);
             let notes = annotations.chain([&job["summary"]]).filter_map(Value::as_str).map(String::from).collect();
-            Ok(Explanation { job: part(job, "/databaseId")?, ran_a_step: job["steps"]["totalCount"] != 0, notes })
+            // A test report that an action posts has no steps either, but it has a summary.
+            let never_started = job["steps"]["totalCount"] == 0 && job["summary"].as_str().is_none_or(str::is_empty);
+            Ok(Explanation { job: part(job, "/databaseId")?, never_started, notes })
         };
         jobs.iter().map(explain).collect()
     }

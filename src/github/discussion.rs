@@ -12,7 +12,7 @@ use crate::names::Number;
 
 #[derive(Debug, Deserialize)]
 pub struct Discussion {
-    /// Approvals, change requests and dismissed reviews, oldest first.
+    /// The submitted reviews, oldest first.
     #[serde(deserialize_with = "nodes")]
     pub reviews: Vec<Remark>,
     #[serde(deserialize_with = "nodes")]
@@ -32,6 +32,15 @@ pub struct Thread {
     pub comments: Vec<Remark>,
 }
 
+fn note(to: &str) -> String {
+    format!("reply to {to}.")
+}
+
+/// Whether the comment is thirdshift's reply to the feedback with this key.
+pub fn answers(comment: &Remark, to: &str) -> bool {
+    comment.body.contains(&note(to))
+}
+
 impl GitHub {
     pub fn discussion(&self, pull: Number) -> Result<Discussion> {
         self.read(
@@ -44,12 +53,11 @@ impl GitHub {
 
     /// Replies in a review thread, or without one under the pull request, unless `to` has its reply already.
     pub fn reply(&self, pull: &Pull, thread: Option<&str>, to: &str, text: &str) -> Result<()> {
-        let note = format!("reply to {to}.");
-        let body = signed(text, &note);
+        let body = signed(text, &note(to));
         let look = || {
             let Discussion { comments, threads, .. } = self.discussion(pull.number)?;
             let mut all = comments.iter().chain(threads.iter().flat_map(|thread| &thread.comments));
-            Ok(all.any(|comment| comment.body.contains(&note)).then_some(()))
+            Ok(all.any(|comment| answers(comment, to)).then_some(()))
         };
         if look()?.is_some() {
             return Ok(());

@@ -54,11 +54,10 @@ pub struct Recorded {
 }
 
 impl Finding {
-    /// Whether this is the other one again, in the same words or shown in the same way.
+    /// Whether this is the other one again, in the same words.
     pub fn repeats(&self, other: &Self) -> bool {
         let letters = |title: &str| title.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-        let same_script = !self.reproduction.is_empty() && self.reproduction == other.reproduction;
-        self.path == other.path && (same_script || letters(&self.title) == letters(&other.title))
+        self.path == other.path && letters(&self.title) == letters(&other.title)
     }
 
     /// As Markdown.
@@ -71,6 +70,12 @@ impl Finding {
 }
 
 impl Tested {
+    /// Whether a finding is this one again: in the same words or, in a later audit, with the script that showed it.
+    pub fn covers(&self, finding: &Finding, commit: &Commit) -> bool {
+        let same_script = self.finding.path == finding.path && self.finding.reproduction == finding.reproduction;
+        finding.repeats(&self.finding) || self.reproduced && same_script && self.commit != *commit
+    }
+
     fn text(&self) -> String {
         let verdict = if self.reproduced { "**Reproduced**" } else { "**Not reproduced**" };
         let data = json!(self).to_string().replace("--", r"-\u002d");

@@ -29,12 +29,13 @@ pub struct Issue {
     pub number: Number,
     pub title: String,
     pub state: State,
+    state_reason: Option<String>,
     #[serde(deserialize_with = "shapes::repo")]
     pub repository: Repo,
     pub author: Option<Actor>,
     pub parent: Option<IgnoredAny>,
-    #[serde(rename = "subIssuesSummary", deserialize_with = "shapes::total")]
-    pub sub_issues: usize,
+    #[serde(rename = "subIssuesSummary")]
+    pub sub_issues: SubIssues,
     #[serde(rename = "issueDependenciesSummary", deserialize_with = "shapes::blocked_by")]
     pub open_blockers: usize,
     pub labels: Labels,
@@ -48,6 +49,18 @@ pub struct Issue {
     pub comments: Vec<Remark>,
     #[serde(default, deserialize_with = "nodes")]
     pub blocked_by: Vec<Blocker>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct SubIssues {
+    pub total: usize,
+    completed: usize,
+}
+
+impl SubIssues {
+    pub fn open(self) -> usize {
+        self.total.saturating_sub(self.completed)
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -102,6 +115,10 @@ impl Issue {
     pub fn key(&self) -> Option<&str> {
         let (_, rest) = self.body.rsplit_once(&format!("{MARKER}filed "))?;
         rest.split_once(" -->").map(|(key, _)| key)
+    }
+
+    pub fn was_reopened(&self) -> bool {
+        self.state_reason.as_deref() == Some("REOPENED")
     }
 
     pub fn as_filed(&self) -> Filed {

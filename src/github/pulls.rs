@@ -21,6 +21,7 @@ pub struct Pull {
     pub url: String,
     pub title: String,
     pub body: String,
+    pub author: Option<Actor>,
     pub state: State,
     pub is_draft: bool,
     pub is_cross_repository: bool,

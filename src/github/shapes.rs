@@ -21,9 +21,13 @@ pub struct Actor {
 }
 
 impl Actor {
+    pub fn is_app(&self) -> bool {
+        self.kind == "Bot"
+    }
+
     /// As REST spells it. Without the suffix an app could pass for the user of the same name.
     pub fn login(&self) -> String {
-        let suffix = if self.kind == "Bot" && !self.login.ends_with("[bot]") { "[bot]" } else { "" };
+        let suffix = if self.is_app() && !self.login.ends_with("[bot]") { "[bot]" } else { "" };
         format!("{}{suffix}", self.login)
     }
 }
@@ -73,7 +77,6 @@ macro_rules! inner {
 
 inner!(repo: "nameWithOwner" as Repo);
 inner!(total_count: "totalCount" as usize);
-inner!(total: "total" as usize);
 inner!(blocked_by: "blockedBy" as usize);
 
 /// The commit that a ref points at, if the ref exists.

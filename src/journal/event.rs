@@ -75,6 +75,14 @@ pub struct Spend {
     pub tokens: u64,
 }
 
+impl Spend {
+    /// What was added to an `earlier` reading of the same total.
+    pub fn since(self, earlier: Self) -> Self {
+        let cost = self.cost.map(|cost| cost - earlier.cost.unwrap_or(0.0));
+        Self { sessions: self.sessions - earlier.sessions, cost, tokens: self.tokens - earlier.tokens }
+    }
+}
+
 impl std::ops::AddAssign for Spend {
     fn add_assign(&mut self, more: Self) {
         self.sessions += more.sessions;

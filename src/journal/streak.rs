@@ -22,7 +22,7 @@ pub struct News {
 struct Streak {
     skipped: Option<String>,
     holding_back: bool,
-    /// The cause, without its digits, which hold times and counts that differ from try to try.
+    /// The cause, without its digits or what it quotes, which differ from try to try.
     failing: Option<String>,
 }
 
@@ -39,7 +39,8 @@ impl Streak {
                 is_new(Self { skipped: None, ..self.clone() }, false)
             }
             Ending::Failed(failure) if !began_work || failure.kind == Kind::Circumstance => {
-                let failing = Some(failure.cause.replace(|c: char| c.is_ascii_digit(), ""));
+                let own_words = failure.cause.split([':', '(']).next().unwrap_or_default();
+                let failing = Some(own_words.replace(|c: char| c.is_ascii_digit(), ""));
                 let notify = failing != self.failing;
                 is_new(Self { skipped: None, holding_back: self.holding_back, failing }, notify)
             }

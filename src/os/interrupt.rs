@@ -1,5 +1,6 @@
 //! SIGINT, SIGTERM and SIGHUP, turned into a failure that work notices at its next step.
 
+use std::fs::File;
 use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
@@ -7,6 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use super::process::Process;
 use crate::failure::{Context, Failure, Kind, Result};
 
 /// How long cleanup has before another Ctrl-C cuts its current step short.
@@ -17,7 +19,8 @@ static RECEIVED: AtomicUsize = AtomicUsize::new(0);
 
 /// From here on the three signals no longer end the process.
 pub fn listen() -> Result<()> {
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).context("listen for signals")?;
+    let hangup = (!is_under_nohup()).then_some(SIGHUP);
+    let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup)).context("listen for signals")?;
     thread::spawn(move || {
         let mut last = Instant::now();
         for signal in &mut signals {
@@ -30,6 +33,11 @@ pub fn listen() -> Result<()> {
         }
     });
     Ok(())
+}
+
+/// Whether the command is meant to outlive its terminal. An ignored signal is inherited, so a child can tell.
+fn is_under_nohup() -> bool {
+    File::open("/dev/tty").is_ok() && Process::new("sh").args(["-c", "kill -HUP $$"]).text().is_ok()
 }
 
 /// Fails with `interrupted` once a signal has come. Only SIGINT counts as a person's doing.

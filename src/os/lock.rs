@@ -2,8 +2,9 @@
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
+use std::time::Duration;
 
-use super::files;
+use super::{files, interrupt};
 use crate::failure::{Context, Result};
 
 /// Held until dropped. Each one opens the file anew, so it also keeps threads apart.
@@ -11,10 +12,15 @@ use crate::failure::{Context, Result};
 pub struct Lock(File);
 
 impl Lock {
+    /// Waits for the lock, or for a signal.
     pub fn wait(path: &Path) -> Result<Self> {
-        let file = open(path)?;
-        file.lock().context(format_args!("lock {}", path.display()))?;
-        Ok(Self(file))
+        let interrupted = interrupt::from_now();
+        loop {
+            if let Some(lock) = Self::attempt(path)? {
+                return Ok(lock);
+            }
+            interrupt::sleep_unless(Duration::from_millis(5), &interrupted)?;
+        }
     }
 
     /// The lock, or `None` if someone holds it.

@@ -12,6 +12,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessSession};
+use regex::regex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use signal_hook::consts::{SIGKILL, SIGTERM};
 
@@ -56,13 +57,15 @@ pub struct Process {
     name: String,
     input: Option<Vec<u8>>,
     deadline: Duration,
+    silence: Duration,
     interruptible: bool,
 }
 
 /// What a running child is doing, for [`Process::watch`].
 pub enum Seen<'a> {
     Stdout(&'a [u8]),
-    /// Nothing on stdout just now. This comes about twenty times a second.
+    Stderr(&'a [u8]),
+    /// No output just now. This comes about twenty times a second.
     Quiet,
 }
 
@@ -94,7 +97,8 @@ impl Process {
         command.envs(NO_PROMPTS.iter().copied());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let name = program.as_ref().to_string_lossy().into_owned();
-        Self { command, name, input: None, deadline: Duration::from_secs(60), interruptible: false }
+        let (deadline, silence) = (Duration::from_secs(60), Duration::MAX);
+        Self { command, name, input: None, deadline, silence, interruptible: false }
     }
 
     /// A program under a [`keeper`], so that nothing it starts outlives it.
@@ -166,6 +170,12 @@ impl Process {
         self
     }
 
+    /// It also times out once it has printed nothing for this long.
+    pub fn silence(mut self, silence: Duration) -> Self {
+        self.silence = silence;
+        self
+    }
+
     /// A signal that comes while it runs ends it, and the call fails with `interrupted`.
     pub fn interruptible(mut self) -> Self {
         self.interruptible = true;
@@ -189,18 +199,21 @@ impl Process {
         Ok(self.output()?.success()?.text())
     }
 
-    /// Runs it, handing stdout to `watcher` in pieces. The child is ended if that fails or says so.
+    /// Runs it, handing its output to `watcher` in pieces. The child is ended if that fails or says so.
     pub fn watch(mut self, mut watcher: impl FnMut(Seen<'_>) -> Result<Then>) -> Result<Output> {
         let interrupted = interrupt::from_now();
         let mut child = Child::start(self.command, &self.name, self.input.take())?;
         let (started, mut timed_out, mut failure) = (Instant::now(), false, None);
+        let mut heard = started;
         let status = loop {
-            let stdout = child.read();
-            let mut then = watcher(stdout.map_or(Seen::Quiet, Seen::Stdout));
+            let seen = child.read();
+            heard = if matches!(seen, Seen::Quiet) { heard } else { Instant::now() };
+            let mut then = watcher(seen);
             if self.interruptible {
                 then = interrupted().and(then);
             }
-            timed_out |= child.exited.is_none() && started.elapsed() > self.deadline;
+            timed_out |=
+                child.exited.is_none() && (started.elapsed() > self.deadline || heard.elapsed() > self.silence);
             if timed_out || then != Ok(Then::GoOn) {
                 child.end();
             }
@@ -210,7 +223,9 @@ impl Process {
             }
         };
         let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
-        let stderr = String::from_utf8_lossy(&child.stderr).trim().into();
+        // git names the remote by its URL, login and all.
+        let stderr =
+            regex!(r"(https?://)[^/@\s]+@").replace_all(String::from_utf8_lossy(&child.stderr).trim(), "$1").into();
         failure.map_or(Ok(Output { name: self.name, code, timed_out, stdout: Vec::new(), stderr }), Err)
     }
 }
@@ -218,6 +233,11 @@ impl Process {
 impl Output {
     pub fn ok(&self) -> bool {
         self.code == 0 && !self.timed_out
+    }
+
+    /// The codes by which a shell or a wrapper says that it could not run the program.
+    pub fn never_started(&self) -> bool {
+        matches!(self.code, 126 | 127)
     }
 
     pub fn text(&self) -> String {
@@ -235,11 +255,7 @@ impl Output {
             said if said.is_empty() => format!("{} {how}", self.name),
             said => format!("{} {how}: {said}", self.name),
         };
-        // A child has no other way to report ENOSPC.
-        if self.stderr.contains("No space left on device") {
-            return Failure::circumstance(cause).hint("free some disk space");
-        }
-        Failure::failed(cause)
+        Failure::of_full_disk(&cause, &self.stderr).unwrap_or_else(|| Failure::failed(cause))
     }
 }
 
@@ -249,6 +265,7 @@ struct Child {
     pipes: [Option<File>; 2],
     buffer: Vec<u8>,
     stderr: Vec<u8>,
+    stderrs_turn: bool,
     told_to_end: Option<Instant>,
     exited: Option<ExitStatus>,
     /// Time spent waiting on the pipes since it exited.
@@ -273,11 +290,20 @@ impl Child {
         let pipes = [process.stdout().take().map(OwnedFd::from), process.stderr().take().map(OwnedFd::from)];
         let pipes = pipes.map(|pipe| pipe.map(File::from));
         let (buffer, stderr) = (vec![0; 64 * 1024], Vec::new());
-        Ok(Self { process, pipes, buffer, stderr, told_to_end: None, exited: None, drained_for: Duration::ZERO })
+        Ok(Self {
+            process,
+            pipes,
+            buffer,
+            stderr,
+            stderrs_turn: false,
+            told_to_end: None,
+            exited: None,
+            drained_for: Duration::ZERO,
+        })
     }
 
-    /// Waits a moment for output. It keeps stderr and returns stdout.
-    fn read(&mut self) -> Option<&[u8]> {
+    /// Waits a moment for output. The end of stderr is kept.
+    fn read(&mut self) -> Seen<'_> {
         let mut open: Vec<_> = self.pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
         let patience = if open.is_empty() { Duration::from_millis(1) } else { TICK };
         let asked = Instant::now();
@@ -287,13 +313,18 @@ impl Child {
         }
         let mut ready = open.iter().map(|pipe| !pipe.revents().is_empty());
         let [stdout, stderr] = [0, 1].map(|i| self.pipes[i].is_some() && ready.next() == Some(true));
-        if stderr {
+        // They take turns, so that a flood on one cannot hold the other up.
+        self.stderrs_turn = !self.stderrs_turn;
+        if stderr && (self.stderrs_turn || !stdout) {
             let length = self.fill(1);
             self.stderr.extend_from_slice(&self.buffer[..length]);
             self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_KEPT));
+            if length > 0 {
+                return Seen::Stderr(&self.buffer[..length]);
+            }
         }
         let length = if stdout { self.fill(0) } else { 0 };
-        (length > 0).then(|| &self.buffer[..length])
+        if length > 0 { Seen::Stdout(&self.buffer[..length]) } else { Seen::Quiet }
     }
 
     fn fill(&mut self, pipe: usize) -> usize {

@@ -70,7 +70,10 @@ pub fn find(root: &Path, wanted: impl Fn(&Path) -> bool) -> io::Result<Vec<PathB
 pub fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Err(_) => Ok(()),
-        Ok(it) if it.is_dir() => find(path, |_| false).and_then(|_| fs::remove_dir_all(path)),
+        // Some build tools make their folders read-only.
+        Ok(it) if it.is_dir() => {
+            fs::remove_dir_all(path).or_else(|_| find(path, |_| false).and_then(|_| fs::remove_dir_all(path)))
+        }
         Ok(_) => fs::remove_file(path),
     }
 }

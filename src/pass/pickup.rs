@@ -4,15 +4,19 @@ use super::follow_up::{FollowUp, follow_ups};
 use super::{Pass, ready, sweep};
 use crate::failure::{Failure, Kind, Result};
 use crate::github::State;
-use crate::github::issues::Issue;
+use crate::github::issues::{Dossier, Issue};
 use crate::github::labels::{BASE_FIX, FAILED};
 use crate::outcome::{Ending, Outcome};
+use crate::run::worktree::Worktree;
 use crate::run::{self, Order, Role, trust};
 use crate::{os, spec, text};
 
 pub fn pickup(pass: &Pass<'_>) -> Result<Outcome> {
     let Pass { shift, board, .. } = pass;
     let claims = sweep::sweep(pass)?;
+    if !pass.dry_run {
+        Worktree::sweep_dead(shift);
+    }
     let usage_hold = shift.agent.usage_hold();
     let mut search = Search { pass, left: Vec::new(), refusal: None };
 
@@ -30,7 +34,12 @@ pub fn pickup(pass: &Pass<'_>) -> Result<Outcome> {
     for issue in labelled {
         // A retry is no new issue: it adds no Claim, and takes a failure away.
         let limit = usage_hold.as_ref().or(full.as_ref().filter(|_| !issue.labels.has(FAILED)));
-        if limit.is_some() && held_back.is_some() || !ready::is_ready(shift, issue)? {
+        if limit.is_some() && held_back.is_some() || !ready::is_labelled_so(shift, issue) {
+            continue;
+        }
+        if !trust::is_vouched_for(&shift.hub, issue)? {
+            let why = "nobody with write access has labelled it ready as it now stands";
+            search.left.push(format!("{} is left: {why}", issue.number));
             continue;
         }
         held_back = held_back.or(limit.cloned());
@@ -76,7 +85,9 @@ struct Search<'p> {
 impl Search<'_> {
     fn follow(&mut self, follow_up: FollowUp<'_>) -> Result<Option<Outcome>> {
         let (shift, FollowUp { order, why, crashed }) = (self.pass.shift, follow_up);
-        let issue = shift.hub.dossier(order.issue)?.issue;
+        let Dossier { issue, pulls, .. } = shift.hub.dossier(order.issue)?;
+        let newest = pulls.iter().filter(|pull| Some(&pull.branch) == crashed.as_ref()).max_by_key(|pull| pull.number);
+        let turned_down = newest.is_some_and(|pull| pull.state == State::Closed);
         let may_go_on = |issue: &Issue| {
             let objection = match issue.labels.for_people() {
                 Some(label) => format!("it is labelled {label}"),
@@ -86,8 +97,12 @@ impl Search<'_> {
             Err(Failure::new(Kind::Taken, format!("{} is left: {objection}", issue.number)))
         };
         let dropped = issue.state != State::Open || may_go_on(&issue).is_err();
-        let outcome = self.attempt(&issue, Order { recheck: Some(&may_go_on), ..order }, why)?;
-        if outcome.is_none() && crashed && dropped && !self.pass.dry_run {
+        let order = Order { recheck: Some(&may_go_on), ..order };
+        let outcome = if turned_down { None } else { self.attempt(&issue, order, why)? };
+        if outcome.is_none() && crashed.is_some() && (dropped || turned_down) && !self.pass.dry_run {
+            if issue.state == State::Open && !turned_down && issue.labels.for_people().is_none() {
+                shift.hub.relabel(issue.number, &[FAILED], &[])?;
+            }
             run::abandon(shift, issue.number)?;
         }
         Ok(outcome)

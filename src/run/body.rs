@@ -57,26 +57,18 @@ pub fn description(pull: &Pull) -> Description {
 
 /// `body` with a new description if there is one, `Closes #n`, and the Receipt last, within GitHub's limit.
 pub fn compose(body: &str, description: Option<&str>, issue: Number, receipt: &str) -> String {
-    let body = without(body, RECEIPT);
-    let current = section(&body, DESCRIPTION).map(String::from);
-    let body = match (&current, description) {
-        (None, Some(_)) => {
-            let checklist = section(&body, CHECKLIST).map(|list| wrap(CHECKLIST, list)).unwrap_or_default();
-            join(&[&wrap(DESCRIPTION, ""), &checklist])
-        }
-        _ => body,
-    };
+    let mut body = without(body, RECEIPT);
+    let current = section(&body, DESCRIPTION).map_or_else(|| unmarked(&without(&body, CHECKLIST)), String::from);
+    if section(&body, DESCRIPTION).is_none() {
+        let checklist = section(&body, CHECKLIST).map(|list| wrap(CHECKLIST, list)).unwrap_or_default();
+        body = join(&[&wrap(DESCRIPTION, ""), &checklist]);
+    }
     let closes = Regex::new(&format!(r"(?m)^Closes {issue}\.?\s*$")).unwrap();
-    let finish = |description: Option<&str>| {
-        let body = description.map_or(body.clone(), |text| with_section(&body, DESCRIPTION, text));
+    let finish = |description: &str| {
+        let body = with_section(&body, DESCRIPTION, description);
         let closing = if closes.is_match(&body) { String::new() } else { format!("Closes {issue}") };
         join(&[&body, &closing, &wrap(RECEIPT, receipt)])
     };
-    match description.map(unmarked).or(current) {
-        Some(text) => {
-            let room = BODY_LIMIT.saturating_sub(finish(Some(".")).chars().count());
-            finish(Some(&text::clip(text.trim(), room)))
-        }
-        None => finish(None),
-    }
+    let room = BODY_LIMIT.saturating_sub(finish(".").chars().count());
+    finish(&text::clip(description.map_or(current, unmarked).trim(), room))
 }

@@ -22,6 +22,7 @@ impl Run<'_> {
         if git.contains("HEAD", &theirs)? {
             return Ok(Next::GoOn);
         }
+        self.worktree.undo_setup_edits()?;
         self.journal.say(format!("merging origin/{branch} ({}) into {}", theirs.short(), self.branch));
         let next = match git.merge(&branch.origin_ref(), &format!("Merge origin/{branch} into {}", self.branch))? {
             Merge::Clean => Next::GoOn,
@@ -58,13 +59,20 @@ impl Run<'_> {
         }
     }
 
-    /// Repairs a merge that gathering an agent's work left open, or markers that a Failed run pushed.
+    /// Repairs a merge that gathering an agent's work left open, or markers that a session committed.
     pub(super) fn resolve_leftover_conflict(&mut self) -> Result<Next> {
         let git = &self.worktree.git;
         if git.is_merging()? {
             return self.resolve("work left on another branch");
         }
-        let files = git.files_gaining(OWN_MARKER, &[&git.merged_base(&self.base)?])?;
+        let base = git.merged_base(&self.base)?;
+        let mut files = git.files_gaining(ANY_MARKER, &[&base])?;
+        if !files.is_empty() {
+            // Markers in a file that no merge blended are a test's fixture.
+            let suspect =
+                [git.blended_in(&format!("{base}..HEAD"))?, git.files_gaining(OWN_MARKER, &[&base])?].concat();
+            files.retain(|file| suspect.contains(file));
+        }
         if files.is_empty() {
             return Ok(Next::GoOn);
         }

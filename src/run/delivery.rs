@@ -8,26 +8,34 @@ use super::{Run, body};
 use crate::ci::Watch;
 use crate::ci::excerpt::Excerpt;
 use crate::failure::{Failure, Result};
-use crate::git::Push;
+use crate::git::{Push, Pusher};
 use crate::github::State;
 use crate::github::issues::TITLE_LIMIT;
 use crate::github::pulls::{NewPull, Pull};
 use crate::journal::{Event, Phase, RepairCause};
-use crate::session::{Description, Task};
+use crate::session::Description;
 use crate::text;
 
 impl Run<'_> {
     /// Pushes the head, unless origin has it. A hook's refusal gets a Repair.
     pub(super) fn push(&mut self) -> Result<Next> {
-        match self.publish()? {
+        let git = self.worktree.git.clone();
+        if git.has_commits_in_submodules()? {
+            return Err(Failure::failed("a submodule has commits that its own remote lacks")
+                .hint(format!("push them from {}", git.dir().display())));
+        }
+        let pushed = self.publish();
+        if git.has_push_hook()? {
+            self.worktree.undo_side_effects()?;
+        }
+        match pushed? {
             Push::Done => Ok(Next::GoOn),
             Push::Behind | Push::Stale => Ok(Next::Again),
             Push::Refused(why) => Err(refused(&why)),
             Push::HookRefused(said) => {
                 let mut excerpt = Excerpt::default();
                 excerpt.feed(self.shift.hub.secrets().redact(&said).as_bytes());
-                let task = Task::Rejected { by: "the pre-push hook".into(), output: excerpt.finish(OUTPUT_BUDGET) };
-                self.repair(RepairCause::PushHook, task).map(|()| Next::Again)
+                self.repair_rejection(RepairCause::PushHook, "the pre-push hook".into(), excerpt.finish(OUTPUT_BUDGET))
             }
         }
     }
@@ -39,11 +47,12 @@ impl Run<'_> {
             self.refuse_secrets()?;
             self.journal.step(Phase::Own, format!("pushing {} to origin/{}", head.short(), self.branch));
             // Hooks run where the push starts, and in a confined Worktree the agent may have written them.
-            let from = if self.worktree.confined { self.shift.git() } else { &self.worktree.git };
-            match self.lease.push(from, &head, &self.branch)? {
+            let git = if self.worktree.confined { self.shift.git() } else { &self.worktree.git };
+            match self.lease.push(Pusher { git, tag: self.worktree.tag() }, &head, &self.branch)? {
                 Push::Done => self.journal.record(Event::Pushed { head: head.clone() }),
                 refusal => return Ok(refusal),
             }
+            self.progress.never_draft = Some(head.clone());
         }
         self.progress.pushed = Some(head);
         Ok(Push::Done)
@@ -78,6 +87,7 @@ impl Run<'_> {
             None => {
                 let description = self.record.description.clone().ok_or_else(|| Failure::failed("no PR found"))?;
                 self.open_pull(&description, false)?;
+                self.progress.never_draft = Some(head.clone());
             }
             Some(_) if self.record.description.is_some() || self.progress.watch.is_none() => {
                 self.rewrite_pull(self.record.description.clone().as_ref())?;
@@ -92,7 +102,9 @@ impl Run<'_> {
             self.journal.say(format!("marked {} ready for review", draft.url));
         }
         if was_draft || self.progress.watch.as_ref().is_none_or(|watch| watch.head != head) {
-            self.progress.watch = Some(Watch::start(head, was_draft));
+            // An agent or a person may have marked it ready a moment ago.
+            let unsure = self.progress.watch.is_none() && self.progress.never_draft.as_ref() != Some(&head);
+            self.progress.watch = Some(Watch::start(head, was_draft || unsure));
         }
         self.post_replies()?;
         self.record.save()

@@ -23,11 +23,9 @@ pub fn release(lease: Lease, journal: &Journal) {
 /// Clears up after a dead Run that will not be continued. Its Worktree stays, for the work it may hold.
 pub fn abandon(shift: &Shift, issue: Number) -> Result<()> {
     let lease = Lease::named(shift, &issue.0.to_string())?;
-    if let Some(mut record) = Record::read(shift, issue)? {
-        let worktree = Worktree::reserve(shift, &shift.journal, &record.branch.0, None, false)?;
-        worktree.sweep();
-        if let Err(failure) = worktree.confinement().settle() {
-            shift.journal.warn(format!("{} is as confined code left it: {failure}", record.worktree.display()));
+    if let Some(mut record) = Record::read(shift, issue)?.filter(|record| !record.ended) {
+        if let Err(failure) = Worktree::abandon(shift, &record.branch) {
+            shift.journal.warn(format!("{} could not be cleared up: {failure}", record.worktree.display()));
         }
         record.ended = true;
         record.save()?;
@@ -51,15 +49,18 @@ impl Run<'_> {
 
         // Whoever took the Lease now owns the pull request and the labels.
         let told = self.lease.check().is_err() || self.tell_github(&ending, on_origin);
-        let gone = self.worktree.close(keep && self.worktree.exists());
-        let Self { lease, mut record, journal, pull, worktree, issue, branch, .. } = self;
+        let gone = self.worktree.close(keep);
+        let kept =
+            (!gone).then(|| if self.worktree.exists() { self.worktree.path() } else { self.shift.git().dir() }.into());
+        let Self { lease, mut record, journal, pull, issue, branch, progress, .. } = self;
         // If GitHub could not be told, the Lease is left dead, and the next Pickup run sets things right.
         if told {
             release(lease, &journal);
         }
         let circumstance = matches!(&ending, Ending::Failed(failure) if failure.kind == Kind::Circumstance);
-        (record.ended, record.built) = (told, record.built && (circumstance || !matches!(ending, Ending::Failed(_))));
-        if gone {
+        (record.ended, record.built) = (told, record.built && circumstance);
+        record.parked = progress.pushed.filter(|_| gone && record.is_undelivered());
+        if gone && record.parked.is_none() {
             record.remove();
         } else if let Err(failure) = record.save() {
             journal.warn(failure.to_string());
@@ -71,7 +72,7 @@ impl Run<'_> {
             issue: Some(issue.number),
             pull_request: pull.filter(|pull| pull.state != State::Closed).map(|pull| pull.url),
             branch: on_origin.then_some(branch),
-            kept: (!gone).then(|| worktree.path().into()),
+            kept,
         }
     }
 
@@ -100,7 +101,7 @@ impl Run<'_> {
         }
         self.receipt.held = kind == Some(Kind::Held);
         if kind == Some(Kind::Circumstance) {
-            let deliverable = self.record.built && !self.record.security_review_due;
+            let deliverable = self.record.built && !self.record.security_review_due && self.record.replies.is_empty();
             self.receipt.resume = Some(if deliverable { Entry::RepairLoop } else { Entry::Session });
         }
         if self.worktree.exists() {

@@ -1,14 +1,12 @@
 //! Review feedback: finding what is unanswered, and posting the agent's replies.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::Run;
 use super::receipt::Receipt;
 use crate::failure::{Failure, Result};
 use crate::github::board::Glance;
-use crate::github::{self, GitHub, MARKER};
+use crate::github::{self, GitHub, MARKER, discussion};
 use crate::names::Number;
 use crate::session::{Feedback, Handback, Remark};
 
@@ -28,7 +26,7 @@ pub struct Reply {
     /// The thread's id, and its key once this reply is in it.
     thread: Option<(String, String)>,
     pub text: String,
-    addressed: bool,
+    pub addressed: bool,
 }
 
 fn thread_key(id: &str, length: usize) -> String {
@@ -42,7 +40,7 @@ fn is_summons(body: &str) -> bool {
 
 /// Whether a pull request may have feedback that has had no attempt. [`open`] tells for sure.
 pub fn may_be_new(pull: &Glance, receipt: &Receipt) -> bool {
-    let reviews = pull.reviews.iter().filter(|review| review.state == "CHANGES_REQUESTED");
+    let reviews = pull.reviews.iter().filter(|review| review.state == "CHANGES_REQUESTED" || is_summons(&review.body));
     let said =
         reviews.chain(pull.comments.iter().filter(|comment| is_summons(&comment.body))).map(|said| said.id.clone());
     let threads =
@@ -53,8 +51,13 @@ pub fn may_be_new(pull: &Glance, receipt: &Receipt) -> bool {
 /// Trusted people's change requests, unresolved threads and summons that are not yet `answered`.
 pub fn open(hub: &GitHub, pull: Number, answered: &[String]) -> Result<Vec<Item>> {
     let discussion = hub.discussion(pull)?;
-    let latest: BTreeMap<_, _> = discussion.reviews.iter().map(|review| (author(review), review)).collect();
-    let requests = latest.into_values().filter(|review| review.state.as_deref() == Some("CHANGES_REQUESTED"));
+    let is = |review: &github::Remark, state: &str| review.state.as_deref() == Some(state);
+    let stands = |(index, review): &(usize, &github::Remark)| {
+        let mut later = discussion.reviews[*index..].iter().filter(|later| later.author == review.author);
+        let withdrawn = later.any(|later| is(later, "APPROVED") || is(later, "DISMISSED"));
+        is(review, "CHANGES_REQUESTED") && !withdrawn || is_summons(&review.body)
+    };
+    let requests = discussion.reviews.iter().enumerate().filter(stands).map(|(_, review)| review);
     let mut items = Vec::new();
     for remark in requests.chain(discussion.comments.iter().filter(|comment| is_summons(&comment.body))) {
         if hub.trusts(remark.author.as_ref())? {
@@ -67,7 +70,9 @@ pub fn open(hub: &GitHub, pull: Number, answered: &[String]) -> Result<Vec<Item>
         for (position, comment) in (1..).zip(&thread.comments) {
             if comment.state.as_deref() != Some("PENDING") && hub.trusts(comment.author.as_ref())? {
                 remarks.push(quote(comment));
-                awaiting_reply = (!comment.body.contains(MARKER)).then_some(position);
+                let answers = |asked: &usize| discussion::answers(comment, &thread_key(&thread.id, *asked));
+                let ours = comment.body.contains(MARKER);
+                awaiting_reply = if ours { awaiting_reply.filter(|asked| !answers(asked)) } else { Some(position) };
             }
         }
         if let Some(position) = awaiting_reply {
@@ -134,7 +139,8 @@ impl Run<'_> {
     /// Records on the pull request, before anything is paid, what this Run is the one attempt at.
     pub(super) fn note_attempts(&mut self, mut keys: Vec<String>) -> Result<()> {
         keys.retain(|key| !self.receipt.attempted.contains(key));
-        if keys.is_empty() {
+        let was_cut_short = self.pull.as_ref().and_then(|pull| Receipt::read(&pull.body)?.resume).is_some();
+        if keys.is_empty() && !was_cut_short {
             return Ok(());
         }
         self.receipt.attempted.extend(keys);
@@ -146,13 +152,16 @@ impl Run<'_> {
     pub(super) fn post_replies(&mut self) -> Result<()> {
         let (hub, replies) = (&self.shift.hub, self.record.replies.clone());
         let Some(pull) = self.pull.as_ref().filter(|_| !replies.is_empty()) else { return Ok(()) };
+        let now = open(hub, pull.number, &[])?;
         for Reply { key, thread, text, addressed } in replies {
             let (id, key_after) = thread.unzip();
+            // What was added to a thread during the session is new feedback, and keeps it open.
+            let grew = now.iter().any(|item| Some(&item.feedback.id) == id.as_ref() && item.key != key);
             if !text.is_empty() {
                 hub.reply(pull, id.as_deref(), &key, &text)?;
-                self.receipt.answered.extend(key_after);
+                self.receipt.answered.extend(key_after.filter(|_| !grew));
             }
-            if let Some(id) = id.filter(|_| addressed) {
+            if let Some(id) = id.filter(|_| addressed && !grew) {
                 hub.resolve(&id)?;
             }
             self.receipt.answered.push(key);

@@ -3,7 +3,7 @@
 //! A finding about a Repair is committed to the branch as a trailer. So it survives a Continuation on
 //! any machine and an edit of the pull request, and passes from a Ticket to its Spec PR with the merge.
 
-use super::{Run, guard};
+use super::Run;
 use crate::failure::Result;
 use crate::text;
 
@@ -14,20 +14,6 @@ pub fn trailers(holds: &[String]) -> String {
 }
 
 impl Run<'_> {
-    /// Looks at what the last Repair did, and puts any weakening of the tests on record.
-    pub(super) fn examine_repair(&mut self) -> Result<()> {
-        let git = &self.worktree.git;
-        let Some(from) = &self.record.repair_from else { return Ok(()) };
-        let found = git.own_patches(from)?.into_iter().flat_map(|patch| guard::weakenings(&patch));
-        let holds: Vec<_> = found.map(|weakening| format!("a Repair {weakening}")).collect();
-        if !holds.is_empty() {
-            holds.iter().for_each(|hold| self.journal.warn(hold));
-            git.commit(&format!("thirdshift: note that a Repair changed tests or CI\n\n{}", trailers(&holds)))?;
-        }
-        self.record.repair_from = None;
-        self.record.save()
-    }
-
     /// What the branch's commits have on record.
     pub(super) fn recorded_holds(&self) -> Result<Vec<String>> {
         let mut holds = self.worktree.git.trailers(&format!("{}..HEAD", self.base.origin_ref()), TRAILER)?;
@@ -37,16 +23,17 @@ impl Run<'_> {
         Ok(holds)
     }
 
-    /// Why a person must be the one to merge this diff. A Ticket leaves that to its Spec PR.
+    /// Why a person must be the one to merge this diff. A Ticket leaves its diff to its Spec PR.
     pub(super) fn holds(&self) -> Result<Vec<String>> {
+        let overrun = self.progress.overrun.then(|| self.moves_exhausted(&self.branch).cause);
         if self.order.siblings().is_some() {
-            return Ok(Vec::new());
+            return Ok(overrun.into_iter().collect());
         }
         let git = &self.worktree.git;
         let mut changed = git.changed_since(&git.merged_base(&self.base)?)?;
         changed.retain(|file| file.ancestors().any(|path| self.shift.settings.merge.protect.is_match(path)));
         let protected = text::list(changed.iter().map(|file| file.display()));
         let protected = (!changed.is_empty()).then(|| format!("it changes {protected}, under `merge.protect`"));
-        Ok(self.recorded_holds()?.into_iter().chain(protected).collect())
+        Ok(self.recorded_holds()?.into_iter().chain(protected).chain(overrun).collect())
     }
 }

@@ -1,6 +1,7 @@
 //! The Lease: a ref on origin that keeps two commands off one issue, on one machine or many.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -9,9 +10,9 @@ use std::time::Duration;
 use chrono::{DateTime, Local, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::Shift;
+use super::{Asked, Shift};
 use crate::failure::{Failure, Kind, Result};
-use crate::git::{Fence, Git, Origin, Push};
+use crate::git::{Fence, Git, Origin, Push, Pusher};
 use crate::github::GitHub;
 use crate::names::{Branch, Commit, Number};
 use crate::os::lock::Lock;
@@ -49,8 +50,8 @@ pub struct Work {
     pub base: Option<Branch>,
     /// For a Ticket, whose recovery is its Spec run's business.
     pub spec: Option<Number>,
-    pub merge: bool,
-    pub confined: bool,
+    #[serde(flatten)]
+    pub asked: Asked,
     /// Which of the Claim's labels the issue had before.
     pub labels: Vec<String>,
 }
@@ -71,6 +72,11 @@ impl Terms {
             Err(failure) if failure.kind == Kind::Taken => Ok(false),
             Err(failure) => Err(failure),
         }
+    }
+
+    /// Whether its command, on this machine, ended in order and only failed to release it.
+    pub fn was_given_up(&self, shift: &Shift, name: &str) -> bool {
+        fs::read_to_string(given_up(&lock_path(shift, name))).is_ok_and(|tenure| tenure == self.tenure)
     }
 
     /// For someone who has the [`Seat`], which shows that no command of theirs is alive.
@@ -103,20 +109,29 @@ fn machine_id(settings: &Settings) -> Result<String> {
     Ok(id)
 }
 
+fn lock_path(shift: &Shift, name: &str) -> PathBuf {
+    shift.settings.home.join("locks").join(shift.hub.repo.folder()).join(name)
+}
+
+fn given_up(lock: &Path) -> PathBuf {
+    lock.with_extension("given-up")
+}
+
 /// This machine's lock on a Lease's name. While it is held, the Lease's holder here is alive.
 pub struct Seat {
     name: String,
+    path: PathBuf,
     _lock: Lock,
 }
 
 impl Seat {
     pub fn take(shift: &Shift, name: &str) -> Result<Self> {
-        let path = shift.settings.home.join("locks").join(shift.hub.repo.folder()).join(name);
+        let path = lock_path(shift, name);
         let lock = Lock::attempt(&path)?.ok_or_else(|| {
             taken(name, &format!("another command on this machine ({})", os::host()))
                 .hint("`thirdshift status` shows it")
         })?;
-        Ok(Self { name: name.into(), _lock: lock })
+        Ok(Self { name: name.into(), path, _lock: lock })
     }
 
     pub fn ref_name(&self) -> String {
@@ -132,7 +147,7 @@ impl Seat {
                 Err(taken(&self.name, &holder)
                     .hint(format!("wait for it; if it has died, its Lease expires at {until}")))
             }
-            found => Ok(found.map(|(_, terms)| terms)),
+            found => Ok(found.map(|(_, terms)| terms).filter(|terms| !terms.was_given_up(shift, &self.name))),
         }
     }
 }
@@ -155,7 +170,7 @@ fn fetched(git: &Git, ref_name: &str) -> Result<Option<(Commit, Terms)>> {
 pub struct Lease {
     tenure: Arc<Tenure>,
     _stop_renewing: Sender<()>,
-    _seat: Seat,
+    seat: Seat,
 }
 
 struct Tenure {
@@ -196,7 +211,7 @@ impl Lease {
                 let _ = renewing.renew_if_due();
             }
         });
-        Ok(Self { tenure, _stop_renewing: stop, _seat: seat })
+        Ok(Self { tenure, _stop_renewing: stop, seat })
     }
 
     /// Takes the Lease called `name`, which guards something other than an issue.
@@ -241,7 +256,7 @@ impl Lease {
     }
 
     /// Pushes a branch in one atomic step with proof that the Lease is still ours.
-    pub fn push(&self, from: &Git, head: &Commit, branch: &Branch) -> Result<Push> {
+    pub fn push(&self, from: Pusher<'_>, head: &Commit, branch: &Branch) -> Result<Push> {
         for _ in 0..3 {
             let fence = Fence { name: self.ref_name().into(), commit: self.tenure.current()?.0 };
             match self.tenure.origin.push(from, head, branch, &fence)? {
@@ -253,10 +268,17 @@ impl Lease {
         Ok(Push::Refused("the Lease keeps changing".into()))
     }
 
+    /// Deletes the Lease. If origin cannot be reached, a note here says that its holder did not die.
     pub fn release(self) -> Result<()> {
-        let Tenure { origin, ref_name, held } = &*self.tenure;
-        let Some((commit, terms)) = held.lock().unwrap().take() else { return Ok(()) };
-        if origin.swap(ref_name, Some(&commit), None)? != Push::Done {
+        let Some((commit, terms)) = self.tenure.held.lock().unwrap().take() else { return Ok(()) };
+        self.delete(&commit, &terms).inspect_err(|_| {
+            let _ = files::write(&given_up(&self.seat.path), terms.tenure.as_bytes());
+        })
+    }
+
+    fn delete(&self, commit: &Commit, terms: &Terms) -> Result<()> {
+        let Tenure { origin, ref_name, .. } = &*self.tenure;
+        if origin.swap(ref_name, Some(commit), None)? != Push::Done {
             // It is gone already, or another's, or the answer to our last renewal was lost.
             origin.fetch(&[], &[ref_name])?;
             if let Some((commit, _)) = fetched(&origin.launch.git, ref_name)?.filter(|(_, t)| t.tenure == terms.tenure)
@@ -315,7 +337,7 @@ mod tests {
     #[test]
     fn a_version_1_lease_opens_whole() {
         let stored = r#"{"version":1,"holder":"h","host":"box","tenure":"t","expires":"2027-01-02T03:04:05Z","crashes":1,
-            "branch":"issue-7","base":"main","spec":5,"merge":true,"confined":true,"labels":["ready-for-agent"]}"#;
+            "branch":"issue-7","base":"main","spec":5,"merge":true,"confined":true,"security_review":true,"labels":["ready-for-agent"]}"#;
         let terms = Terms::parse(&format!("thirdshift lease\n\n{}\n", stored.replace('\n', ""))).unwrap();
         assert_eq!(serde_json::json!(terms), serde_json::from_str::<serde_json::Value>(stored).unwrap());
     }

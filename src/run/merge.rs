@@ -66,8 +66,9 @@ impl Run<'_> {
                         held(&format!("the rules of {} block it", self.base)).hint(format!("{} shows which", pull.url))
                     );
                 }
-                Clearance::Undecided if started.elapsed() > pace.grace * 3 => {
-                    return Err(Failure::failed(format!("GitHub does not confirm that PR {} is mergeable", pull.url)));
+                Clearance::Undecided if started.elapsed() > self.shift.settings.limits.outage.max(pace.grace) => {
+                    let cause = format!("GitHub does not confirm that PR {} is mergeable", pull.url);
+                    return Err(Failure::circumstance(cause));
                 }
                 Clearance::Blocked | Clearance::Undecided => {}
             }

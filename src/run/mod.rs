@@ -15,13 +15,13 @@ pub mod feedback;
 mod guard;
 mod holds;
 pub mod lease;
-mod leftovers;
 mod merge;
 mod order;
 mod preflight;
 pub mod receipt;
 mod record;
 mod red;
+mod repair;
 mod round;
 mod salvage;
 pub mod security;
@@ -29,11 +29,12 @@ mod sessions;
 mod shift;
 mod state;
 pub mod trust;
+mod upstream;
 pub mod worktree;
 
 pub use base_fix::branch_to_mend;
 pub use ending::{abandon, release};
-pub use order::{Entry, Order, Role, Siblings};
+pub use order::{Asked, Entry, Order, Role, Siblings};
 pub use preflight::{Plan, preflight};
 pub use shift::Shift;
 pub use state::Run;
@@ -68,7 +69,7 @@ impl Run<'_> {
             // A crash came between the merge and the steps after it.
             return Ok(Ending::Merged);
         }
-        self.note_attempts(self.order.attempt.iter().cloned().collect())?;
+        self.note_attempts(self.order.attempts.clone())?;
         self.journal.step(Phase::Own, format!("preparing {}", self.worktree.path().display()));
         let (claimed, prepared) = os::both(self.claiming(), || self.prepare_worktree());
         claimed.and(prepared)?;
@@ -88,6 +89,7 @@ impl Run<'_> {
     fn round(&mut self) -> Result<Next> {
         self.look_around()?;
         for step in [Self::catch_up, Self::verify, Self::prove_fix, Self::push] {
+            self.halt()?;
             if step(self)? == Next::Again {
                 return Ok(Next::Again);
             }

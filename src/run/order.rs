@@ -23,10 +23,11 @@ pub struct Order<'a> {
     pub entry: Entry,
     pub merge: bool,
     pub confined: bool,
+    pub security_review: bool,
     /// Asked again once the Lease is held.
     pub recheck: Option<Recheck<'a>>,
     /// What a Pickup run is making its one attempt at, to be recorded on the pull request.
-    pub attempt: Option<String>,
+    pub attempts: Vec<String>,
     /// What a security fix is for, which pre-flight looks up: for the prompt, and for nothing public.
     pub confidential: Option<Finding>,
 }
@@ -39,6 +40,15 @@ pub enum Role<'a> {
     Picked,
     BaseFix,
     Ticket(&'a Siblings),
+}
+
+/// How a Run was asked to work, as its Lease and its Receipt keep it for a Run that goes on from there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Asked {
+    pub merge: bool,
+    pub confined: bool,
+    pub security_review: bool,
 }
 
 /// Where in its story a Run starts.
@@ -69,10 +79,16 @@ impl<'a> Order<'a> {
             entry: Entry::Session,
             merge: settings.merge.always || matches!(role, Role::BaseFix | Role::Ticket(_)),
             confined: settings.sandbox.always,
+            // A Ticket leaves that to its Spec.
+            security_review: settings.security.review && !matches!(role, Role::Ticket(_)),
             recheck: None,
-            attempt: None,
+            attempts: Vec::new(),
             confidential: None,
         }
+    }
+
+    pub fn asked(&self) -> Asked {
+        Asked { merge: self.merge, confined: self.confined, security_review: self.security_review }
     }
 
     pub fn siblings(&self) -> Option<&'a Siblings> {

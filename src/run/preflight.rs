@@ -6,7 +6,7 @@ use super::merge::closing_comment;
 use super::receipt::Receipt;
 use super::record::Record;
 use super::security::finding_behind;
-use super::{Order, Role, Shift};
+use super::{Order, Role, Shift, trust};
 use crate::failure::{Failure, Kind, Result};
 use crate::github::State;
 use crate::github::issues::{Dossier, Issue};
@@ -61,6 +61,7 @@ pub fn preflight<'a>(shift: &'a Shift, mut order: Order<'a>) -> Result<Plan<'a>>
         None if issue.state != State::Open => return Err(closed(&issue)),
         None => branches.select(),
     };
+    pull.iter().try_for_each(|pull| trust::check_author(&shift.hub, pull))?;
     let base = choose_base(shift, &journal, &order, asked_base, pull.as_ref())?;
     let earlier = earlier.and_then(|earlier| earlier.for_branch(&branch, &journal));
     order.confidential = finding_behind(&shift.hub, &issue)?;
@@ -85,7 +86,8 @@ fn is_unfinished(
     record: Option<&Record>,
     lease: Option<&Terms>,
 ) -> bool {
-    let never_closed = || !issue.comments.iter().any(|comment| comment.body.trim() == closing_comment(pull));
+    let never_closed =
+        || !issue.was_reopened() && !issue.comments.iter().any(|comment| comment.body.trim() == closing_comment(pull));
     record.is_some_and(|record| record.branch == pull.branch && !record.ended)
         || lease.is_some_and(|lease| lease.work.branch.as_ref() == Some(&pull.branch))
         || order.siblings().is_some() && order.base.as_ref() == Some(&pull.base) && never_closed()
@@ -126,8 +128,8 @@ impl Plan<'_> {
         }
         self.seat.vacancy(self.shift)?;
         let receipt = self.pull.as_ref().and_then(|pull| Receipt::read(&pull.body));
-        if self.order.attempt.as_ref().is_some_and(|key| receipt.is_none_or(|receipt| receipt.attempted.contains(key)))
-        {
+        let is_new = |key: &String| receipt.as_ref().is_some_and(|receipt| !receipt.attempted.contains(key));
+        if !self.order.attempts.is_empty() && !self.order.attempts.iter().any(is_new) {
             return Err(Failure::new(Kind::Taken, format!("another command has seen to {}", self.issue.number)));
         }
         if self.order.merge && self.order.siblings().is_none() {
@@ -163,8 +165,8 @@ impl Plan<'_> {
     /// Whatever no earlier Run recorded as its own is somebody's work, and is left alone.
     fn check_own_branch(&self) -> Result<()> {
         let (launch, branch) = (&self.shift.origin.launch, &self.branch);
-        let path = launch.beside(&branch.0);
-        let ours = self.earlier.is_some();
+        let path = self.shift.beside(&branch.0);
+        let ours = self.earlier.as_ref().is_some_and(|earlier| earlier.parked.is_none());
         let local = launch.git.resolve(&branch.head_ref())?;
         if !ours && local.is_some() && local != launch.git.on_origin(branch)? {
             return Err(Failure::refused(format!("the local branch {branch} differs from origin's"))
@@ -186,6 +188,11 @@ impl Plan<'_> {
             self.journal.warn(format!("{} {obstacle}, so the merge is likely to be held", self.base));
         }
         Ok(())
+    }
+
+    /// Confines the Run, whatever was asked. The sandbox is known to be available.
+    pub fn confine(&mut self) {
+        self.order.confined = true;
     }
 
     /// For `--dry-run`.

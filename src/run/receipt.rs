@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Order, Run, body};
+use super::{Asked, Entry, Order, Run, body};
 use crate::github::MARKER;
 use crate::github::pulls::Pull;
 use crate::journal::Spend;
@@ -27,10 +27,10 @@ pub struct Receipt {
     pub seconds: u64,
     /// What a person should look at before merging.
     pub notes: Vec<String>,
-    /// A merge was asked for, and whether it is held.
-    pub merge: bool,
+    #[serde(flatten)]
+    pub asked: Asked,
+    /// The merge is held.
     pub held: bool,
-    pub confined: bool,
     /// The newest head that holds only what an agent wrote or reviewed.
     pub own_head: Option<Commit>,
     /// Who found an earlier head red.
@@ -60,7 +60,7 @@ impl Receipt {
 
     pub(super) fn carried_over(pull: Option<&Pull>, order: &Order<'_>) -> Self {
         let earlier = pull.and_then(|pull| Self::read(&pull.body)).unwrap_or_default();
-        Self { version: VERSION, merge: order.merge, confined: order.confined, held: false, resume: None, ..earlier }
+        Self { version: VERSION, asked: order.asked(), held: false, resume: None, ..earlier }
     }
 
     fn render(&self, agent: &str) -> String {
@@ -120,7 +120,7 @@ mod tests {
     #[test]
     fn a_version_1_receipt_opens_whole() {
         let state = r#"{"version":1,"tested":{"head":"a","base":"b","checks":"1 check","verified":true},"notes":[],
-            "spend":{"sessions":2,"cost":0.5,"tokens":9},"repairs":1,"seconds":60,"merge":true,"held":true,"confined":true,
+            "spend":{"sessions":2,"cost":0.5,"tokens":9},"repairs":1,"seconds":60,"merge":true,"held":true,"confined":true,"security_review":true,
             "own_head":"a","red_before":["x"],"attempted":["y"],"answered":["z"],"resume":"repair_loop"}"#;
         let body = format!(
             "<!-- thirdshift:receipt -->\r\n<!-- thirdshift:state {state} -->\r\n<!-- thirdshift:end of receipt -->"

@@ -14,7 +14,7 @@ use crate::names::{Branch, Commit, Number};
 use crate::os::files;
 use crate::session::Description;
 
-/// Its existence says that the Worktree and the local Issue branch are thirdshift's own.
+/// Unless it is parked, its existence says that the Worktree and the local Issue branch are thirdshift's own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
     #[serde(skip)]
@@ -24,6 +24,8 @@ pub struct Record {
     /// The Run ended in order, and kept the Worktree on purpose.
     #[serde(default)]
     pub ended: bool,
+    /// The Worktree is gone. The rest holds for as long as origin's branch is at this commit.
+    pub parked: Option<Commit>,
     /// The work is on the branch, so no session need be paid for it again.
     #[serde(default)]
     pub built: bool,
@@ -51,8 +53,9 @@ impl Record {
         Self {
             path: Self::path(shift, issue),
             branch: branch.clone(),
-            worktree: shift.origin.launch.beside(&branch.0),
+            worktree: shift.beside(&branch.0),
             ended: false,
+            parked: None,
             built: false,
             description: None,
             replies: Vec::new(),
@@ -65,7 +68,9 @@ impl Record {
 
     pub fn read(shift: &Shift, issue: Number) -> Result<Option<Self>> {
         let path = Self::path(shift, issue);
-        Ok(files::read_json(&path)?.map(|record| Self { path, ..record }))
+        let Some(record) = files::read_json::<Self>(&path)? else { return Ok(None) };
+        let outdated = record.parked.is_some() && record.parked != shift.git().on_origin(&record.branch)?;
+        Ok((!outdated).then_some(Self { path, ..record }))
     }
 
     /// The record, if it is about `branch`. A finished branch's leftovers are named and left alone.
@@ -78,6 +83,11 @@ impl Record {
             ));
         }
         (self.branch == *branch).then_some(self)
+    }
+
+    /// Whether it holds what an agent was paid for and GitHub does not have.
+    pub fn is_undelivered(&self) -> bool {
+        self.built && (self.description.is_some() || !self.replies.is_empty())
     }
 
     pub fn save(&self) -> Result<()> {

@@ -7,6 +7,7 @@ use crate::failure::{Failure, Result};
 use crate::github::labels::BASE_FIX;
 use crate::journal::{Phase, RepairCause};
 use crate::names::Commit;
+use crate::os;
 use crate::session::{FailedCheck, Task};
 
 /// How many Base commits back a check that the Base commit did not run is looked for.
@@ -19,15 +20,20 @@ impl Run<'_> {
         self.journal.step(Phase::Own, format!("CI is red: {}", names(&red)));
         let owns_all = matches!(self.order.role, Role::BaseFix) || self.issue.labels.has(BASE_FIX);
         let lineage = if owns_all { Vec::new() } else { git.lineage(&base_commit, 1 + ANCESTORS)? };
-        let repaired_in_vain = self.progress.flake_tried.as_ref() == Some(&head);
-        let (blame, evidence) = self.with_watch(|_, lookout, _| {
+        let repaired_in_vain = self.progress.repaired_in_vain == Some((RepairCause::Ci, head.clone()));
+        let (shift, root) = (self.shift, self.root().clone());
+        let (blame, evidence, newer_base_is_red) = self.with_watch(|_, lookout, _| {
             let inquest = Inquest::open(lookout, red)?;
             let blame = inquest.blame(&lineage)?;
-            let evidence = match &blame {
-                Blame::Own { own, .. } if !repaired_in_vain => inquest.evidence(own)?,
-                _ => Vec::new(),
+            let Blame::Own { own, .. } = &blame else { return Ok((blame, Vec::new(), false)) };
+            // CI tests a pull request merged with the Base branch as it is by then.
+            let shared = || {
+                shift.origin.fetch(&[&root], &[])?;
+                let newer = git.on_origin(&root)?.filter(|tip| *tip != base_commit && !owns_all);
+                newer.map_or(Ok(false), |tip| inquest.is_shared_by(tip))
             };
-            Ok::<_, Failure>((blame, evidence))
+            let (shared, evidence) = os::both(shared, || inquest.evidence(own));
+            Ok::<_, Failure>((blame, evidence?, shared?))
         })?;
         match blame {
             Blame::NeverStarted { check, reason } => {
@@ -39,6 +45,8 @@ impl Run<'_> {
                     .hint("see who or what cancels it"))
             }
             Blame::Interrupted(checks) => self.rerun(&checks),
+            Blame::Own { .. } if newer_base_is_red && self.count_move() => self.merge_in(&root).map(|_| Next::Again),
+            Blame::Own { .. } if self.head_was_replaced(&head)? => Ok(Next::Again),
             Blame::Own { own, .. } if repaired_in_vain => {
                 Err(Failure::failed(format!("CI red again after a Repair that changed nothing: {}", names(&own)))
                     .hint("the Repair's log says what it found"))
@@ -46,6 +54,14 @@ impl Run<'_> {
             Blame::Own { own, inherited } => self.repair_ci(&head, &own, evidence, &inherited),
             Blame::Inherited(checks) | Blame::AwaitBase(checks) => self.outlast(&checks, &base_commit),
         }
+    }
+
+    /// The blame can take long, and no Repair is paid for a pull request that was closed or pushed to meanwhile.
+    fn head_was_replaced(&mut self, head: &Commit) -> Result<bool> {
+        let Some(pull) = self.current_pull()? else { return Ok(false) };
+        let tip = pull.branch_tip.clone();
+        self.observe_delivered(pull)?;
+        tip.map_or(Ok(false), |tip| Ok(!self.worktree.git.contains(&head.0, &tip)?))
     }
 
     fn rerun(&mut self, checks: &[Check]) -> Result<Next> {
@@ -67,9 +83,10 @@ impl Run<'_> {
             return Ok(Next::Again);
         }
         let now = git.head()?;
+        self.progress.repaired_in_vain = Some((RepairCause::Ci, now.clone()));
         self.journal.say("the Repair changed nothing, so the checks get one re-run");
         // The push of an empty commit is itself the re-run.
-        if self.progress.flake_tried.insert(now) == head { self.rerun(own) } else { Ok(Next::Again) }
+        if now == *head { self.rerun(own) } else { Ok(Next::Again) }
     }
 
     /// Only Inherited failures are left: merge a Base branch that has moved, or mend it, or fail.

@@ -1,10 +1,9 @@
-//! The steps of a round that bring the branch up to date, and watch its CI.
+//! The steps of a round that look around, verify the head and watch its CI.
 
 use std::sync::atomic::AtomicBool;
 
 use chrono::Utc;
 
-use super::worktree::Daemons;
 use super::{Run, state};
 use crate::ci::{Check, Expectations, Green, Lookout, Snapshot, Verdict, Watch};
 use crate::failure::{Failure, Result};
@@ -13,8 +12,11 @@ use crate::github::pulls::{Mergeability, Pull};
 use crate::journal::{Phase, RepairCause};
 use crate::names::{Branch, Commit};
 use crate::outcome::Ending;
-use crate::session::Task;
 use crate::{os, text};
+
+const WORKFLOWS: &str = ".github/workflows";
+/// How many of the branch's commits are asked whether they were a red head.
+const EARLIER_HEADS: usize = 10;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Next {
@@ -37,18 +39,24 @@ pub(super) enum Seen {
 pub(super) struct Progress {
     pub repairs: usize,
     pub moves: usize,
+    /// Foreign commits came when no move was left, so they get no review and there is no merge.
+    pub overrun: bool,
     rounds: usize,
     /// Origin's Issue branch as we last left it.
     pub pushed: Option<Commit>,
-    verified: Option<Commit>,
+    /// The same as we last took it in.
+    pub taken: Option<Commit>,
+    /// A head that no draft has had, so that all of its checks count.
+    pub never_draft: Option<Commit>,
+    pub verified: Option<Commit>,
     /// The head on which a security fix's reproduction no longer works.
     pub proven: Option<Commit>,
     pub watch: Option<Watch>,
     pub expected: Option<Expectations>,
     /// The head that was last found green.
     pub green: Option<Commit>,
-    /// The head that has had its one Check re-run after a Repair that changed nothing.
-    pub flake_tried: Option<Commit>,
+    /// The head that a Repair for this cause left as it was. The check gets one more try.
+    pub repaired_in_vain: Option<(RepairCause, Commit)>,
     /// The head whose cancelled jobs have had their one re-run.
     pub restarted: Option<Commit>,
     /// The head that GitHub has already refused once to merge, and onto what.
@@ -101,74 +109,9 @@ impl Run<'_> {
                 expected.learn(&previous);
             }
             expected.signs_of_ci |= !previous.checks.is_empty();
-            expected
-                .red_before
-                .extend(previous.checks.iter().filter(|check| check.standing.is_red()).map(Check::provider));
+            expected.note_failures(&previous);
         }
         Ok(expected)
-    }
-
-    /// Merges in Foreign commits, has them reviewed if a merge is to follow, and merges in the Base branch.
-    pub(super) fn catch_up(&mut self) -> Result<Next> {
-        if self.resolve_leftover_conflict()? == Next::Again || self.take_foreign_commits()? == Next::Again {
-            return Ok(Next::Again);
-        }
-        let git = &self.worktree.git;
-        let head = git.head()?;
-        if let Some(fixed_point) = self.record.reviewed_to.clone().filter(|own| self.order.merge && *own != head) {
-            let fixed_point =
-                if git.contains("HEAD", &fixed_point)? { fixed_point } else { git.merged_base(&self.base)? };
-            let commits = git.summaries(&format!("{fixed_point}..HEAD"))?;
-            self.repair(RepairCause::Review, Task::Review { fixed_point, commits })?;
-            self.record.reviewed_to = None;
-            return Ok(Next::Again);
-        }
-        self.record.reviewed_to.take_if(|own| *own == head);
-        // A head that has just passed `verify` goes out as it is, or a busy Base branch could hold it up for ever.
-        if self.progress.verified.as_ref() == Some(&head) && self.progress.pushed.as_ref() != Some(&head) {
-            return Ok(Next::GoOn);
-        }
-        // The Spec PR tests the Tickets together, so a sibling's landing need not cost a green one its verdict.
-        let conflicts = self.pull.as_ref().is_some_and(|pull| pull.mergeable == Mergeability::Conflicting);
-        if self.order.siblings().is_some() && self.progress.green == Some(head) && !conflicts {
-            return Ok(Next::GoOn);
-        }
-        self.merge_in(&self.base.clone())
-    }
-
-    fn take_foreign_commits(&mut self) -> Result<Next> {
-        let git = &self.worktree.git;
-        let Some(tip) = git.on_origin(&self.branch)? else { return Ok(Next::GoOn) };
-        if git.contains("HEAD", &tip)? {
-            return Ok(Next::GoOn);
-        }
-        let pushed = self.progress.pushed.as_ref().map(|pushed| format!("^{pushed}"));
-        let foreign =
-            git.commits(&[tip.0.as_str(), "^HEAD"].into_iter().chain(pushed.as_deref()).collect::<Vec<_>>())?;
-        let own_head = git.head()?;
-        for commit in foreign.iter().rev() {
-            self.journal.say(format!("merging new commit {commit} from origin/{}", self.branch));
-        }
-        // What was on origin before this Run and is not here came from an earlier one's time, unseen too.
-        self.record.reviewed_to.get_or_insert(own_head);
-        self.record.save()?;
-        if !foreign.is_empty() && !self.count_move() {
-            return Err(self.moves_exhausted(&self.branch));
-        }
-        self.merge_in(&self.branch.clone())
-    }
-
-    /// Counts an upstream move, if the budget has one left.
-    pub(super) fn count_move(&mut self) -> bool {
-        let left = self.progress.moves < self.shift.settings.limits.moves;
-        self.progress.moves += usize::from(left);
-        left
-    }
-
-    pub(super) fn moves_exhausted(&self, branch: &Branch) -> Failure {
-        let moves = text::count(self.progress.moves, "upstream move");
-        Failure::failed(format!("moves exhausted: {branch} kept moving after {moves}"))
-            .hint("run again when it is quieter, or raise `limits.moves`")
     }
 
     /// Runs `worktree.verify` on a head that it has not passed yet.
@@ -177,15 +120,10 @@ impl Run<'_> {
         let command = self.shift.settings.worktree.verify.as_ref();
         let Some(command) = command.filter(|_| self.progress.verified != head) else { return Ok(Next::GoOn) };
         self.journal.step(Phase::Ci, "verifying the head");
-        let failed = self.worktree.shell("verify", command, Daemons::End);
-        self.worktree.undo_side_effects()?;
-        match failed? {
-            Some(output) => self.repair(
-                RepairCause::Verify,
-                Task::Rejected { by: format!("the verify command `{command}`"), output },
-            )?,
-            None => self.progress.verified = head,
+        if let Some(output) = self.worktree.verify(command)? {
+            return self.repair_rejection(RepairCause::Verify, format!("the verify command `{command}`"), output);
         }
+        self.progress.verified = head;
         // Even a pass took its time, and the pull request may be merged or closed by now.
         Ok(Next::Again)
     }
@@ -207,14 +145,17 @@ impl Run<'_> {
                 || is_new(&pull.branch_tip)?
                 || stuck(pull)?)
         };
-        let workflows = !git.files_under(".github/workflows")?.is_empty();
+        let workflows = !git.files_under(WORKFLOWS)?.is_empty();
+        let changed = git.changed_since(&git.merged_base(&base)?)?;
         let (verdict, pull) = self.with_watch(|watch, lookout, expected| {
             expected.signs_of_ci |= workflows;
+            expected.incomplete |= changed.iter().any(|file| file.starts_with(WORKFLOWS));
             watch.decide(lookout, expected, has_changed)
         })?;
         let conflicts = stuck(&pull)?;
         self.observe_delivered(pull)?;
         match verdict {
+            Verdict::Green(proof) if proof.may_be_hushed() && self.recalls_red_heads(&head)? => Ok(Seen::Changed),
             Verdict::Green(proof) => Ok(Seen::Green(proof)),
             Verdict::Red(checks) => Ok(Seen::Red(checks)),
             Verdict::Pending if conflicts && !ticket && !self.count_move() => Err(self.moves_exhausted(&self.base)),
@@ -230,6 +171,17 @@ impl Run<'_> {
             ))
             .hint("look for `[skip ci]` in the last commit, or for a stuck queue")),
         }
+    }
+
+    /// Whether an earlier head, one that an agent or a person pushed or that got no verdict, turns out to be red.
+    fn recalls_red_heads(&mut self, head: &Commit) -> Result<bool> {
+        let commits = self.worktree.git.commits_beyond(head, &[], &self.base)?;
+        let earlier: Vec<_> = commits.into_iter().skip(1).take(EARLIER_HEADS).collect();
+        self.with_watch(|_, lookout, expected| {
+            let known = expected.red_before.len();
+            lookout.snapshots(&earlier)?.iter().for_each(|snapshot| expected.note_failures(snapshot));
+            Ok(expected.red_before.len() > known)
+        })
     }
 
     /// Lends the current watch and what goes with it. Delivery has made them.

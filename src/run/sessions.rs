@@ -1,12 +1,12 @@
 //! A Run's sessions: what they are told, and what is done with what they leave.
 
-use super::security::fix_description;
+use super::security::{fix_description, fix_reply};
 use super::{Run, body, feedback};
 use crate::failure::{Failure, Result};
 use crate::github::findings::Finding;
 use crate::github::issues::signed;
 use crate::github::labels::NEEDS_INFO;
-use crate::journal::{Event, Phase, RepairCause};
+use crate::os::files;
 use crate::session::{Feedback, Handback, Prompt, Task};
 use crate::text;
 
@@ -36,6 +36,9 @@ impl Run<'_> {
             described.and_then(|_| feedback::replies(handback, &open)).map(drop)
         })?;
         self.record.replies = feedback::replies(&self.worktree.handback, &open)?;
+        if self.order.confidential.is_some() {
+            self.record.replies.iter_mut().for_each(|reply| reply.text = fix_reply(reply.addressed).into());
+        }
         self.record.replies.iter().try_for_each(|reply| self.guard_text(&reply.text, "replies.json"))?;
         if !self.has_changes()? && self.worktree.git.unmerged()?.is_empty() {
             return Err(Failure::failed(format!("the session changed nothing against {}", self.base))
@@ -43,34 +46,6 @@ impl Run<'_> {
         }
         (self.record.built, self.record.reviewed_to) = (true, None);
         self.record.save()
-    }
-
-    /// One Repair, out of the Run's budget. Code examines its changes afterwards.
-    pub(super) fn repair(&mut self, cause: RepairCause, task: Task) -> Result<()> {
-        let (name, exhausted) = match cause {
-            RepairCause::Conflict => ("a conflict", "conflict"),
-            RepairCause::Ci => ("red CI", "CI red"),
-            RepairCause::Verify => ("the failing verify command", "verify failed"),
-            RepairCause::PushHook => ("the push hook's refusal", "push hook refused"),
-            RepairCause::Review => ("a review of Foreign commits", "Foreign commits unreviewed"),
-            RepairCause::Reproduction => ("the flaw that remains", "the reproduction still works"),
-        };
-        let budget = self.shift.settings.limits.repairs;
-        if self.progress.repairs >= budget {
-            return Err(Failure::failed(format!("repairs exhausted: {exhausted}")).hint(format!(
-                "{} did not settle it; see what they tried in the logs",
-                text::count(budget, "Repair")
-            )));
-        }
-        self.shift.agent.affordable()?;
-        self.progress.repairs += 1;
-        self.receipt.repairs += 1;
-        self.journal.record(Event::Repair { cause });
-        self.journal.step(Phase::Own, format!("Repair {} of {budget}, for {name}", self.progress.repairs));
-        self.record.repair_from = self.record.repair_from.take().or(Some(self.worktree.git.head()?));
-        self.record.save()?;
-        self.session(&format!("repair-{}", self.progress.repairs), task, &|handback| handback.description().map(drop))?;
-        if self.worktree.git.is_merging()? { Ok(()) } else { self.examine_repair() }
     }
 
     pub(super) fn session(&mut self, label: &str, task: Task, accept: &dyn Fn(&Handback) -> Result<()>) -> Result<()> {
@@ -114,7 +89,8 @@ impl Run<'_> {
     /// Posts an agent's `blocked.md`, and returns the failure that it means.
     fn ask_for_help(&self, reason: &str, confidential: bool) -> Result<Failure> {
         let (hub, url) = (&self.shift.hub, &self.subject.url);
-        let public = if confidential { "The reason is in the Session log on the machine that ran it." } else { reason };
+        files::write(&self.journal.file("blocked.md")?, reason.as_bytes())?;
+        let public = if confidential { "The reason is beside the logs on the machine that ran it." } else { reason };
         self.guard_text(public, "blocked.md")?;
         hub.comment(
             &self.issue,

@@ -1,6 +1,7 @@
 //! What all the Runs of one command share.
 
 use std::env;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::failure::{Context, Failure, Result};
@@ -30,10 +31,11 @@ impl Shift {
         let launch = Launch::find(&env::current_dir().context("find the working directory")?)?;
         let patience = Arc::new(Patience::new(settings, journal));
         let agent = Agent::new(settings);
+        let secrets = agent.secrets().into_iter().chain(launch.login_in_url()).collect();
         Ok(Self {
             settings: settings.clone(),
             journal: journal.clone(),
-            hub: GitHub::new(repo.clone(), patience.clone(), agent.secrets()),
+            hub: GitHub::new(repo.clone(), patience.clone(), secrets),
             origin: Origin::new(launch, patience),
             agent,
             machine: OnceLock::new(),
@@ -46,9 +48,14 @@ impl Shift {
         &self.origin.launch.git
     }
 
+    /// Where the Worktree called `name` goes.
+    pub fn beside(&self, name: &str) -> PathBuf {
+        self.origin.launch.beside(&format!("{}-{name}", self.hub.repo.name))
+    }
+
     /// Whether the Harness is on PATH and logged in. It is asked once.
     pub(super) fn check_harness(&self) -> Result<()> {
-        self.machine.get_or_init(|| self.agent.check_ready()).clone()
+        self.machine.get_or_init(|| self.agent.check_ready().map(drop)).clone()
     }
 
     /// The part of pre-flight that is the same for every issue.

@@ -7,7 +7,7 @@ use super::receipt::Receipt;
 use super::record::Record;
 use super::round::Progress;
 use super::worktree::Worktree;
-use super::{Entry, Order, Plan, Shift, claim, ending, trust};
+use super::{Entry, Order, Plan, Role, Shift, claim, ending, trust};
 use crate::failure::{Failure, Kind, Result};
 use crate::github::State;
 use crate::github::issues::Issue;
@@ -44,10 +44,10 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     /// Takes the Lease. If this fails, nothing has been written.
     pub(super) fn begin(plan: Plan<'a>) -> Result<Self> {
-        let Plan { shift, order, journal, seat, earlier, facts, mut issue, branch, base, pull } = plan;
+        let Plan { shift, mut order, journal, seat, earlier, facts, mut issue, branch, base, pull } = plan;
         let (merge, confined, labels) = (order.merge, order.confined, claim::labels_of(&issue));
         let spec = order.siblings().map(|siblings| siblings.spec);
-        let work = Work { branch: Some(branch.clone()), base: Some(base.clone()), spec, merge, confined, labels };
+        let work = Work { branch: Some(branch.clone()), base: Some(base.clone()), spec, asked: order.asked(), labels };
         let claims = spec.is_none();
         let (_, lease) =
             os::both(|| claims.then(|| shift.hub.find_label(IN_PROGRESS)), || Lease::take(shift, seat, work));
@@ -60,7 +60,7 @@ impl<'a> Run<'a> {
                 recheck(&issue)?;
             }
             let subject = trust::subject(&shift.hub, &issue)?;
-            record.ended = false;
+            (record.ended, record.parked) = (false, None);
             record.save()?;
             Ok((subject, Worktree::reserve(shift, &journal, &branch.0, Some(branch.clone()), confined)?))
         };
@@ -76,7 +76,13 @@ impl<'a> Run<'a> {
         journal.record(Event::RunStarted { title, branch: branch.clone(), base: base.clone(), merge, spec, confined });
         pull.iter().for_each(|pull| journal.record(Event::PullRequest { url: pull.url.clone() }));
         let receipt = Receipt::carried_over(pull.as_ref(), &order);
-        let (progress, started) = (Progress::default(), Instant::now());
+        // Unless a person asks for it anew, what was cut short goes on where it was.
+        if !matches!(order.role, Role::Named) && order.attempts.is_empty() {
+            order.entry = pull.as_ref().and_then(|pull| Receipt::read(&pull.body)?.resume).unwrap_or(order.entry);
+        }
+        let (mut progress, started) = (Progress::default(), Instant::now());
+        let tested = receipt.tested.as_ref().filter(|_| pull.as_ref().is_some_and(|pull| !pull.is_draft));
+        progress.never_draft = tested.map(|tested| tested.head.clone());
         Ok(Self {
             shift,
             order,
@@ -104,6 +110,7 @@ impl<'a> Run<'a> {
         if self.worktree.exists() {
             self.journal.say("taking up the work that an earlier Run left there");
             self.worktree.git.clear_locks(Some(&self.branch))?;
+            self.worktree.note_furniture()?;
             self.commit_leftovers("its process died")?;
             self.refuse_secrets()?;
         } else {
@@ -115,6 +122,10 @@ impl<'a> Run<'a> {
 
     /// False where the branch already has the work, and a session would be paid for nothing.
     pub(super) fn needs_building(&mut self) -> bool {
+        if self.issue.sub_issues.open() > 0 {
+            self.record.built = false;
+            return true;
+        }
         let resumed = self.order.entry == Entry::RepairLoop && self.pull.is_some();
         if resumed && !self.record.built {
             // Whatever came after the last delivered head has been seen by no agent.
@@ -136,6 +147,7 @@ impl<'a> Run<'a> {
     /// Takes in a fresh view of the pull request, and fails if someone has taken it out of our hands.
     pub fn observe(&mut self, pull: Pull) -> Result<()> {
         if self.pull.is_none() {
+            trust::check_author(&self.shift.hub, &pull)?;
             self.journal.record(Event::PullRequest { url: pull.url.clone() });
         }
         let pull = self.pull.insert(pull);

@@ -2,10 +2,11 @@
 
 use chrono::{DateTime, Utc};
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::github::issues::{Event, Issue};
 use crate::github::labels::{FAILED, FOR_PEOPLE, IN_PROGRESS, READY};
-use crate::github::{GitHub, MARKER};
+use crate::github::pulls::Pull;
+use crate::github::{Actor, GitHub, MARKER, State};
 use crate::session::{Remark, Subject};
 
 fn adds(event: &Event, label: &str) -> bool {
@@ -20,16 +21,16 @@ pub fn labelled_ready(issue: &Issue) -> Option<DateTime<Utc>> {
 /// When a trusted person last labelled the issue ready.
 ///
 /// A Run that is cut short puts the label back without having read anything, so a ready label
-/// straight after a Claim only carries on the one before it.
+/// straight after the same account's Claim only carries on the one before it.
 fn vouched(hub: &GitHub, issue: &Issue) -> Result<Option<DateTime<Utc>>> {
-    let (mut vouched, mut claimed) = (None, false);
+    let (mut vouched, mut claimant) = (None, None);
     for event in &issue.events {
         if adds(event, READY) {
-            let trusted = hub.trusts(event.actor.as_ref())?;
-            vouched = vouched.filter(|_| claimed).or(Some(event.created_at)).filter(|_| trusted);
+            let (trusted, put_back) = (hub.trusts(event.actor.as_ref())?, claimant == Some(&event.actor));
+            vouched = vouched.filter(|_| put_back).or(Some(event.created_at)).filter(|_| trusted);
         }
         if [READY, IN_PROGRESS, FAILED].iter().chain(&FOR_PEOPLE).any(|label| adds(event, label)) {
-            claimed = adds(event, IN_PROGRESS);
+            claimant = adds(event, IN_PROGRESS).then_some(&event.actor);
         }
     }
     Ok(vouched)
@@ -58,10 +59,24 @@ pub fn is_trusted(hub: &GitHub, issue: &Issue) -> Result<bool> {
     Ok(hub.trusts(issue.author.as_ref())? || is_vouched_for(hub, issue)?)
 }
 
-/// Whether the issue's text is still what it was when it was last claimed.
+/// Whether the issue's text is still what it was when it was last claimed or vouched for.
 pub fn is_unchanged_since_claim(hub: &GitHub, issue: &Issue) -> Result<bool> {
     let claimed = issue.events.iter().rfind(|event| adds(event, IN_PROGRESS)).map(|event| event.created_at);
-    Ok(!tampered(hub, issue, claimed.unwrap_or_default())?)
+    Ok(!tampered(hub, issue, claimed.max(vouched(hub, issue)?).unwrap_or_default())?)
+}
+
+/// Anyone can open a pull request from an Issue branch, and would then choose its base and write its Receipt.
+pub fn check_author(hub: &GitHub, pull: &Pull) -> Result<()> {
+    if pull.state == State::Open && !may_open_pulls(hub, pull.author.as_ref())? {
+        return Err(Failure::refused(format!("{} was opened by someone without write access", pull.url))
+            .hint(format!("close it, and open one of your own from {}", pull.branch)));
+    }
+    Ok(())
+}
+
+/// An app can do so only where the owner has installed it.
+pub fn may_open_pulls(hub: &GitHub, author: Option<&Actor>) -> Result<bool> {
+    Ok(author.is_some_and(Actor::is_app) || hub.trusts(author)?)
 }
 
 /// The issue as an agent is told it.

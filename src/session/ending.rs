@@ -51,11 +51,12 @@ impl Ending {
         match reading.trouble.or_else(|| prose::trouble(reason).filter(|_| !reading.began)) {
             Some(trouble) => Ok(Self::Troubled(trouble, Failure::circumstance(cause))),
             None if *cut == Some(Cut::Stalled) => Ok(Self::Stalled),
-            None if output.stderr.contains("No space left on device") => {
-                Err(Failure::circumstance(cause).hint("free some disk space"))
-            }
-            None if reading.began => Err(Failure::failed(cause)),
-            None => Ok(Self::NeverBegan(Failure::failed(cause))),
+            None => match Failure::of_full_disk(&cause, &output.stderr) {
+                Some(full) => Err(full),
+                None if reading.began => Err(Failure::failed(cause)),
+                None if output.never_started() => Err(Failure::circumstance(cause).hint(format!("reinstall {name}"))),
+                None => Ok(Self::NeverBegan(Failure::failed(cause))),
+            },
         }
     }
 }

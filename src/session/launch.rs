@@ -13,6 +13,7 @@ use super::reading::Reading;
 use super::{Agent, Desk};
 use crate::failure::{Context, Result};
 use crate::journal::store;
+use crate::os::interrupt;
 use crate::os::process::{Output, Process, Seen, Then};
 
 /// How long a Harness may stay after its result.
@@ -54,16 +55,23 @@ impl Launch<'_, '_> {
         let (mut lines, mut cut, mut mid_line) = (Lines::default(), None, false);
         let mut clocks = Clocks { output: Instant::now(), over: None, looked_around: Instant::now() };
         let output = self.process(call)?.watch(|seen| {
-            if let Seen::Stdout(bytes) = seen {
-                write(&mut log, bytes)?;
-                self.read(&mut lines, bytes);
-                (clocks.output, mid_line) = (Instant::now(), !bytes.ends_with(b"\n"));
+            match seen {
+                Seen::Stdout(bytes) => {
+                    write(&mut log, bytes)?;
+                    self.read(&mut lines, bytes);
+                    (clocks.output, mid_line) = (Instant::now(), !bytes.ends_with(b"\n"));
+                }
+                Seen::Stderr(bytes) => {
+                    write(&mut store::append_to(&log_path.with_extension("stderr"))?, bytes)?;
+                    clocks.output = Instant::now();
+                }
+                Seen::Quiet => {}
             }
             if clocks.looked_around.elapsed() > LOOK_AROUND {
                 self.look_around();
                 clocks.looked_around = Instant::now();
             }
-            (self.desk.halt)()?;
+            interrupt::check().and_then(|()| (self.desk.halt)())?;
             cut = cut.or_else(|| self.reason_to_end(&mut clocks));
             Ok(if cut.is_some() { Then::End } else { Then::GoOn })
         });
@@ -73,12 +81,7 @@ impl Launch<'_, '_> {
             let _ = write(&mut log, b"\n");
         }
         self.look_around();
-        let output = output?;
-        if !output.stderr.is_empty() {
-            let mut errors = store::append_to(&log_path.with_extension("stderr"))?;
-            write(&mut errors, format!("{}\n", output.stderr).as_bytes())?;
-        }
-        Ok(Exit { output, cut })
+        Ok(Exit { output: output?, cut })
     }
 
     fn process(&self, call: &Call) -> Result<Process> {

@@ -81,15 +81,26 @@ impl Agent {
         }
     }
 
-    /// Refuses if the Harness is missing, or says that it has no login. No model is called.
-    pub fn check_ready(&self) -> Result<()> {
+    /// Refuses if the Harness is missing, or says that it has no login. True if it says that it has one.
+    /// No model is called.
+    pub fn check_ready(&self) -> Result<bool> {
         let name = self.name();
         if which::which(name).is_err() {
             return Err(Failure::refused(format!("{name} is not on PATH"))
                 .hint(format!("install {name}, or choose another Harness with --harness")));
         }
-        if (self.adapter().logged_out)(&self.harness) {
-            return Err(Failure::refused(format!("{name} is not logged in")).hint(self.adapter().login));
+        match (self.adapter().logged_in)(&self.harness) {
+            Some(true) => Ok(true),
+            Some(false) => Err(Failure::refused(format!("{name} is not logged in")).hint(self.adapter().login)),
+            None => Ok(false),
+        }
+    }
+
+    /// Refuses if the Harness cannot even be started.
+    pub fn check_starts(&self) -> Result<()> {
+        let output = harness::probe(&self.harness, &["--version"]).output()?;
+        if output.never_started() {
+            return Err(Failure::refused(output.failure().cause).hint(format!("reinstall {}", self.name())));
         }
         Ok(())
     }

@@ -95,7 +95,7 @@ impl Reading {
     }
 
     pub fn spend(&self) -> Spend {
-        Spend { sessions: 1, cost: (self.cost > 0.0).then_some(self.cost), tokens: self.tokens as u64 }
+        Spend { sessions: self.began.into(), cost: (self.cost > 0.0).then_some(self.cost), tokens: self.tokens as u64 }
     }
 }
 

@@ -16,19 +16,29 @@ use graph::{Graph, Ticket};
 
 /// A Spec run if the issue has sub-issues, and otherwise a Run.
 pub fn work_on(shift: &Shift, order: Order<'_>, dry_run: bool) -> Result<Outcome> {
-    let plan = run::preflight(shift, order)?;
-    let (issue, is_spec) = (plan.issue.number, plan.issue.sub_issues > 0);
-    if dry_run {
-        let tickets = if is_spec { checklist::forecast(&read_graph(&shift.hub, issue)?) } else { Vec::new() };
-        return Ok(Outcome { issue: Some(issue), ..Ending::Planned([plan.describe()?, tickets].concat()).into() });
+    let mut plan = run::preflight(shift, order)?;
+    let issue = plan.issue.number;
+    let graph = (plan.issue.sub_issues.total > 0).then(|| read_graph(&shift.hub, issue)).transpose()?;
+    // What a stranger's Ticket says, and the code made of it, reach the other Tickets and the review.
+    if graph.iter().flat_map(Graph::tickets).any(|ticket| ticket.confined && ticket.title.is_some())
+        && os::sandbox::available().is_ok()
+    {
+        plan.confine();
     }
-    Ok(if is_spec { run::carry_out(plan, build) } else { run::carry_out(plan, Run::implement) })
+    if dry_run {
+        let steps = plan.describe()?.into_iter().chain(graph.iter().flat_map(checklist::forecast));
+        return Ok(Outcome { issue: Some(issue), ..Ending::Planned(steps.collect()).into() });
+    }
+    Ok(match graph {
+        Some(graph) => run::carry_out(plan, |run| build(run, graph)),
+        None => run::carry_out(plan, Run::implement),
+    })
 }
 
-fn build(run: &mut Run<'_>) -> Result<()> {
-    let graph = scheduler::land_all(run)?;
+fn build(run: &mut Run<'_>, graph: Graph) -> Result<()> {
+    let (graph, confined) = (scheduler::land_all(run, graph)?, run.order.confined);
     let hub = &run.shift.hub;
-    let (landed, tickets) = os::both(|| run.take_landings(), || subjects(hub, &graph));
+    let (landed, tickets) = os::both(|| run.take_landings(), || subjects(hub, &graph, confined));
     landed?;
     if !run.has_changes()? {
         return Err(Failure::failed(format!("every Ticket is closed, but {} has no changes", run.branch))
@@ -38,8 +48,9 @@ fn build(run: &mut Run<'_>) -> Result<()> {
     run.build("spec-review", |feedback| Task::SpecReview { tickets, feedback })
 }
 
-fn subjects(hub: &GitHub, graph: &Graph) -> Result<Vec<Subject>> {
-    let readable: Vec<_> = graph.tickets().iter().filter(|ticket| ticket.title.is_some()).collect();
+fn subjects(hub: &GitHub, graph: &Graph, confined: bool) -> Result<Vec<Subject>> {
+    let readable: Vec<_> =
+        graph.tickets().iter().filter(|it| it.title.is_some() && (confined || !it.confined)).collect();
     os::each(&readable, |ticket| trust::subject(hub, &hub.dossier(ticket.number)?.issue)).into_iter().collect()
 }
 
@@ -60,7 +71,7 @@ fn ticket(hub: &GitHub, issue: &Issue) -> Result<Ticket> {
     let left = match issue.labels.for_people() {
         _ if !here => Some("it is in another repository".into()),
         Some(label) => Some(format!("it is labelled {label}")),
-        None if issue.sub_issues > 0 => Some("it has sub-issues of its own".into()),
+        None if issue.sub_issues.total > 0 => Some("it has sub-issues of its own".into()),
         None if !trusted => Some("its text is untrusted: someone without write access wrote it".into()),
         None if confined && os::sandbox::available().is_err() => {
             Some("its author is untrusted, and there is no sandbox".into())

@@ -24,11 +24,13 @@ struct Scheduler<'r, 'a> {
     attempts: Attempts,
     /// Why no more Tickets start.
     stop: Option<Failure>,
+    /// An earlier command landed something.
+    had_landings: bool,
     drafts_refused: bool,
 }
 
 /// Returns the graph once every Ticket has landed.
-pub fn land_all(spec: &mut Run<'_>) -> Result<Graph> {
+pub fn land_all(spec: &mut Run<'_>, graph: Graph) -> Result<Graph> {
     let (shift, confined, branch) = (spec.shift, spec.order.confined, spec.branch.clone());
     let siblings = Siblings {
         spec: spec.issue.number,
@@ -36,12 +38,13 @@ pub fn land_all(spec: &mut Run<'_>) -> Result<Graph> {
         root: spec.base.clone(),
         landing: Mutex::new(()),
     };
-    let graph = read_graph(&shift.hub, siblings.spec)?;
     if !graph.to_start(&Attempts::new(), 1).is_empty() {
         spec.publish_as_base()?;
     }
     spec.journal.step(Phase::Waiting, format!("running {}", text::count(graph.tickets().len(), "Ticket")));
-    let mut scheduler = Scheduler { spec, graph, attempts: Attempts::new(), stop: None, drafts_refused: false };
+    let (had_landings, spent_before) = (spec.has_changes()?, shift.agent.spent());
+    let mut scheduler =
+        Scheduler { spec, graph, attempts: Attempts::new(), stop: None, had_landings, drafts_refused: false };
     let (report, reports) = mpsc::channel();
     thread::scope(|scope| {
         loop {
@@ -57,6 +60,7 @@ pub fn land_all(spec: &mut Run<'_>) -> Result<Graph> {
             scheduler.take(reports.recv_timeout(TICK).into_iter().chain(reports.try_iter()).collect());
         }
     });
+    scheduler.spec.receipt.spend += shift.agent.spent().since(spent_before);
     scheduler.conclude()
 }
 
@@ -135,7 +139,8 @@ impl Scheduler<'_, '_> {
             }
             return spec.rewrite_pull(None);
         }
-        if self.drafts_refused || !self.attempts.values().any(|attempt| *attempt == Attempt::Landed) {
+        let landed = self.had_landings || self.attempts.values().any(|attempt| *attempt == Attempt::Landed);
+        if self.drafts_refused || !landed {
             return Ok(());
         }
         match spec.open_pull(&Description { title: spec.issue.title.clone(), body: String::new() }, true) {
@@ -149,7 +154,6 @@ impl Scheduler<'_, '_> {
     }
 
     fn conclude(self) -> Result<Graph> {
-        self.spec.receipt.spend += self.spec.shift.agent.spent();
         self.spec.halt()?;
         let undone: Vec<_> =
             self.graph.statuses(&self.attempts).filter(|(_, status)| *status != Status::Done).collect();
@@ -167,8 +171,8 @@ impl Scheduler<'_, '_> {
             return Err(Failure::failed(format!("{} of {total} did not land: {}", undone.len(), reasons.join("; ")))
                 .hint("see to them; running again does only what is left"));
         }
-        if self.graph.tickets().len() < self.spec.issue.sub_issues {
-            let total = self.spec.shift.hub.dossier(self.spec.issue.number)?.issue.sub_issues;
+        if self.graph.tickets().len() < self.spec.issue.sub_issues.total {
+            let total = self.spec.shift.hub.dossier(self.spec.issue.number)?.issue.sub_issues.total;
             if self.graph.tickets().len() < total {
                 return Err(Failure::failed("the Spec has sub-issues that gh's account cannot see")
                     .hint("give it access, or unlink them"));

@@ -281,7 +281,7 @@ fn large_spec() -> Vec<Figure> {
         let world = World::new();
         for number in 1000..1000 + tickets {
             let ticket = Issue::new(number).part_of(7);
-            world.file(if number % 5 == 0 { ticket } else { ticket.blocked_by(number - 1) });
+            world.file(if number % 5 == 0 { ticket } else { ticket.blocked_by(&[number - 1]) });
         }
         world.agent(&["describe"]);
         let cost = Cost::of(&world, "7");

@@ -126,3 +126,41 @@ fn only_the_branchs_own_failure_is_repaired_beside_an_inherited_one() {
     assert_eq!(world.run("7").failed("audit").sessions.len(), 2);
     assert!(!world.has_file("issue-7", "broken"));
 }
+
+#[test]
+fn a_job_that_only_sums_up_a_cancelled_one_costs_no_repair() {
+    let cancelled = Job::new("test").red_for_attempts(1).failing_as(Failure::Cancelled);
+    let world = World::with_ci([cancelled, Job::new("all green").red_for_attempts(1).appears_after(1100)]);
+
+    assert_eq!(world.run("7").ready().sessions.len(), 1);
+}
+
+#[test]
+fn a_failure_that_the_base_branch_has_gained_since_is_inherited_too() {
+    let world = World::with_ci([Job::new("test").red_for_attempts(1)]);
+    world.before(CI_READ, |world| {
+        world.github(|hub| hub.jobs = vec![Job::new("test")]);
+        world.push("main", &[("broken", "by a teammate")])
+    });
+
+    assert_eq!(world.run("7").failed("red on main too").sessions.len(), 1);
+}
+
+#[test]
+fn where_only_pull_requests_run_ci_the_one_that_was_merged_speaks_for_the_base_branch() {
+    let world = World::with_ci([Job::new("test").only_for_pull_requests()]);
+    world.push("hasty", &[("broken", "by a teammate")]);
+    let hasty = world.open_pr("hasty", "main");
+    world.github(|hub| hub.merge(hasty, "MERGE", TEAMMATE)).unwrap();
+
+    assert_eq!(world.run("7").failed("red on main too").sessions.len(), 1);
+}
+
+#[test]
+fn no_repair_is_paid_for_a_head_that_was_mended_while_the_blame_was_assigned() {
+    let world = World::new();
+    world.agent(&["implement; break_ci"]);
+    world.before("query Jobs", |world| world.push_changes("issue-7", "Mend it", &[("broken", None)]));
+
+    assert_eq!(world.run("7").ready().sessions.len(), 1);
+}

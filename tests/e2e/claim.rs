@@ -78,3 +78,18 @@ fn a_shutdown_puts_the_labels_back_as_they_were() {
         assert!(world.has_file("issue-7", "widget-7.txt"));
     }
 }
+
+#[test]
+fn a_broken_harness_or_a_full_disk_is_not_the_issues_fault() {
+    let world = world_with_a_ready_issue();
+    world.config("worktree.setup = 'echo No space left on device; false'");
+    world.run("7").failed("disk is full");
+    assert_eq!(world.labels(7), ["bug", "ready-for-agent"]);
+
+    world.config("");
+    world.uninstall("claude");
+    write_script(&world.stage.bin().join("claude"), "exec no-such-runtime");
+    world.run("7").failed("reinstall claude");
+    assert_eq!(world.labels(7), ["bug", "ready-for-agent"]);
+    assert_has(&world.run("doctor").exits(1).printed(), "reinstall claude");
+}

@@ -121,3 +121,36 @@ fn ctrl_c_ends_the_wait_for_a_rate_limit() {
 
     world.run("7").failed("interrupted");
 }
+
+#[test]
+fn what_a_session_handed_back_is_not_paid_for_again_after_an_outage() {
+    let world = World::new();
+    world.patience(200);
+    world.fault(Calls::to("createPullRequest").always(), Fault::Fail);
+    world.run("7").failed("cannot be reached");
+    world.heal();
+
+    assert!(world.run("7").ready().sessions.is_empty());
+}
+
+#[test]
+fn a_failed_run_pushes_even_if_it_cannot_fetch() {
+    let world = World::new();
+    world.patience(200);
+    world.at("meanwhile", |world| world.fault(Calls::to("git fetch").always(), Fault::Fail));
+    world.agent(&["implement; pause meanwhile; exit 1"]);
+
+    world.run("7").failed("claude exited 1");
+
+    assert!(world.has_file("issue-7", "widget-7.txt"));
+}
+
+#[test]
+fn a_connection_that_hangs_is_given_up_and_tried_again() {
+    let world = World::new();
+    let ssh = world.root.join("hanging/ssh");
+    write_script(&ssh, r#"mkdir ~/hung 2> /dev/null && exec sleep 600; exec ssh "$@""#);
+    world.set_env("GIT_SSH", ssh.display());
+
+    world.run("7").ready().says("timed out");
+}

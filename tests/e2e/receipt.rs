@@ -47,3 +47,15 @@ fn a_continuation_replaces_the_receipt() {
     assert_lacks(&second.body, &first.sha[..7]);
     assert_eq!(second.body.matches("<!--").count(), first.body.matches("<!--").count());
 }
+
+#[test]
+fn text_that_people_add_to_a_pull_request_that_the_agent_opened_survives_a_new_description() {
+    let world = World::new();
+    world.at("repairing", |world| world.github(|hub| hub.pull_mut(100).body += "\n\nTried it on staging."));
+    world.agent(&["break_ci; change widget.txt; open_pr", "pause repairing; mend; describe"]);
+
+    let body = world.run("7").ready().pr().item.body;
+
+    assert_has(&body, "The stock page counts them.");
+    assert_has(&body, "Tried it on staging.");
+}

@@ -164,3 +164,41 @@ fn a_merge_run_survives_a_mishap_at_any_call() {
     let failures = failures.into_inner().unwrap();
     assert!(failures.is_empty(), "these cases failed: {failures:?}");
 }
+
+#[test]
+fn a_lock_that_a_power_cut_left_on_origins_ref_is_cleared() {
+    let world = World::new();
+    world.push("main", &[("newer.txt", "newer")]);
+    world.sh("touch -t 202001010000 .git/refs/remotes/origin/main.lock");
+
+    world.run("7").ready();
+}
+
+#[test]
+fn after_a_crash_in_setup_there_is_a_teardown_and_what_setup_left_is_no_work() {
+    let world = World::new();
+    let setup = "echo up >> ~/log; echo x > built.txt; echo x > shared.txt; mkdir ~/once && sleep 600; true";
+    world.config(&format!("[worktree]\nsetup = '{setup}'\nteardown = 'echo down >> ~/log'"));
+    let first = world.start("7");
+    world.until(|world| world.machine.home.join("once").exists());
+    first.signal(Signal::KILL);
+    first.wait();
+    world.agent(&["grep x shared.txt; echo left > left.txt; describe"]);
+
+    world.run("7").ready();
+
+    assert_eq!(world.sh("xargs < ~/log"), "up down up down");
+    assert_eq!(world.origin.lines(&["diff", "--name-only", "main", "issue-7"]), ["left.txt"]);
+}
+
+#[test]
+fn a_pickup_run_clears_up_after_a_pass_that_died() {
+    let world = World::new();
+    world.at("power-cut", |world| world.signal(Signal::KILL));
+    world.agent_on("detached", &["pause power-cut; hang"]);
+    world.run("architect");
+
+    world.run("pickup").exits(0);
+
+    assert_eq!(world.sh("ls ..; ls $TMPDIR"), "widgets");
+}

@@ -181,3 +181,33 @@ fn out_of_moves_a_merge_is_held() {
 
     assert!(world.calls_to(MERGE).is_empty());
 }
+
+#[test]
+fn a_local_check_that_a_repair_cannot_help_gets_one_more_try_and_no_second_repair() {
+    let world = World::new();
+    world.config("worktree.verify = 'echo >> ~/tries; false'");
+    world.agent(&["implement", "true"]);
+
+    assert_eq!(world.run("7").failed("a Repair that changed nothing").sessions.len(), 2);
+    assert_eq!(world.sh("wc -l < ~/tries").trim(), "2");
+}
+
+#[test]
+fn what_a_push_hook_leaves_is_no_part_of_the_work() {
+    let world = World::new();
+    world.git_hook("pre-push", "echo 93% > coverage.out; echo formatted > shared.txt");
+    world.before(CI_READ, |world| world.push("main", &[("shared.txt", "theirs")]));
+
+    world.run("merge 7").merged();
+
+    assert!(!world.has_file("main", "coverage.out"));
+}
+
+#[test]
+fn a_foreign_commit_beyond_the_last_move_is_tested_and_holds_the_merge() {
+    let world = World::new();
+    world.config("limits.moves = 0");
+    world.before(CI_READ, |world| world.push("issue-7", &[("theirs.txt", "theirs")]));
+
+    assert_eq!(world.run("merge 7").held().says("kept moving").sessions.len(), 1);
+}

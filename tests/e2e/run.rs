@@ -193,9 +193,9 @@ fn world_with_a_submodule() -> World {
 #[test]
 fn work_in_a_submodule_keeps_the_worktree() {
     let world = world_with_a_submodule();
-    world.agent(&["implement; cd parts; change nut.txt"]);
+    world.agent(&["implement; echo x > parts/nut.txt"]);
 
-    world.run("7").says("a submodule in");
+    world.run("7").exits(0).says("a submodule in");
 
     assert!(world.worktree("issue-7").join("parts/nut.txt").exists());
 }
@@ -243,4 +243,21 @@ fn a_clone_can_lie_under_any_name() {
 
     assert_eq!(world.session(1).cwd.parent().unwrap(), world.machine.home.join("my côde"));
     assert_eq!(world.sh("ls ~/'my côde'"), "the shop");
+}
+
+#[test]
+fn a_submodule_commit_that_exists_only_here_is_not_delivered() {
+    let world = world_with_a_submodule();
+    world.agent(&["(cd parts; change nut.txt); git commit -qam 'Add a nut'; describe"]);
+
+    world.run("merge 7").exits(1).says("a submodule has commits").says("kept in");
+}
+
+#[test]
+fn the_worktree_is_whole_even_if_the_operators_checkout_is_sparse() {
+    let world = World::new();
+    world.sh("git sparse-checkout set --no-cone /README.md");
+    world.agent(&["test -e stock.txt; implement"]);
+
+    world.run("7").ready();
 }

@@ -102,3 +102,24 @@ fn a_token_that_the_harness_prints_reaches_neither_the_terminal_nor_the_failure_
 
     assert!(world.has_file("issue-7", "widget-7.txt") && nothing_sent_mentions(&world, TOKEN));
 }
+
+#[test]
+fn a_key_that_the_harness_renewed_during_the_session_is_known_too() {
+    let world = World::new();
+    world.agent(&[r#"mkdir ~/.claude; echo '{"accessToken": "sk-ant-renewed-just-now"}' > ~/.claude/.credentials.json
+        implement; change notes.txt sk-ant-renewed-just-now"#]);
+
+    world.run("7").exits(1).says("a live secret is in notes.txt");
+}
+
+#[test]
+fn a_login_in_origins_url_is_not_printed_even_when_git_does() {
+    let world = World::new();
+    let url = "https://ghp_0123456789abcdefghij@github.com/acme/widgets.git";
+    world.sh(&format!(
+        "git config remote.origin.url {url}; git config url.git@github.com:acme/widgets.git.insteadOf {url}"
+    ));
+    world.sh(&format!(r#"git config core.sshCommand "echo \"could not read Password for '{url}'\" >&2; false""#));
+
+    assert_lacks(&world.run("7").refused("could not read Password").stderr, "ghp_");
+}

@@ -176,7 +176,7 @@ fn a_fix_that_never_works_fails_and_any_later_run_on_its_issue_knows_the_finding
 fn a_fix_whose_files_quote_the_finding_is_not_pushed() {
     let Some(world) = flawed() else { return };
     notify(&world);
-    world.agent_on(FIX, &[&format!("{}; change NOTES '# {DESCRIPTION}'", mend())]);
+    world.agent_on(FIX, &[&format!("{}; change NOTES '# {}'", mend(), DESCRIPTION.to_uppercase())]);
 
     let outcome = world.run("secure --fix").exits(1).says("finding's text is in NOTES");
 
@@ -229,4 +229,30 @@ fn a_ready_issue_goes_first_and_a_dry_run_only_tells() {
     world.file(Issue::new(7).labelled("ready-for-agent"));
 
     world.run("secure").skipped("#7");
+}
+
+#[test]
+fn findings_are_kept_though_loosely_written_or_followed_by_a_failure() {
+    let Some(world) = flawed() else { return };
+    let mut loose = unproven();
+    (loose["severity"], loose["reproduction"]) = (json!("High"), Value::Null);
+    let mut same_script = traversal();
+    same_script["title"] = json!("Another flaw");
+    world.agent_on("detached", &[&format!("{}\nexit 1", hand_back(&[traversal(), loose, same_script]))]);
+
+    world.run("secure").failed("claude exited 1");
+
+    assert_eq!(advisories(&world).len(), 3);
+}
+
+#[test]
+fn a_harness_that_never_began_has_made_no_audit() {
+    let Some(world) = flawed() else { return };
+    let claude = world.stage.bin().join("claude");
+    fs::rename(&claude, world.root.join("claude")).unwrap();
+    write_script(&claude, "echo unknown option >&2; exit 2");
+    world.run("secure").failed("unknown option");
+    fs::rename(world.root.join("claude"), claude).unwrap();
+
+    world.run("secure").exits(0).says("2 new findings");
 }

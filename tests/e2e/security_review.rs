@@ -79,3 +79,13 @@ fn a_spec_is_reviewed_once_and_its_tickets_are_not() {
 
     assert_eq!((world.sessions_on("issue-8").len(), world.sessions_on("issue-7").len()), (1, 2));
 }
+
+#[test]
+fn a_follow_up_is_reviewed_if_the_first_run_was() {
+    let world = World::new();
+    world.agent(&["implement", NOTHING_OPEN, "change more.txt", NOTHING_OPEN]);
+    let pull = world.run("--security-review 7").ready().pr().item.number;
+    world.github(|hub| hub.comment(pull, OPERATOR, "/thirdshift do more")).unwrap();
+
+    assert_eq!(world.run("pickup").ready().sessions.len(), 2);
+}

@@ -245,3 +245,26 @@ fn a_tickets_pull_request_into_another_branch_is_not_merged() {
 
     assert!(world.sessions().is_empty() && !world.has_file("main", "early.txt"));
 }
+
+#[test]
+fn a_ticket_that_is_added_after_a_crash_is_built_before_the_merge() {
+    let world = spec(World::new(), &[(11, &[])]);
+    world.after("markPullRequestReadyForReview", |world| world.signal(Signal::KILL));
+    world.run("merge 7");
+    world.file(Issue::new(12).part_of(7));
+
+    world.run("merge 7").merged();
+
+    assert!(world.has_file("main", "widget-12.txt"));
+}
+
+#[test]
+fn a_strangers_ticket_that_was_vouched_for_confines_the_review_too() {
+    let Some(world) = World::sandboxed() else { return };
+    world.file(Issue::new(11).part_of(7).by(STRANGER).labelled("ready-for-agent"));
+    world.agent(&["touch ~/escaped; describe"]);
+
+    world.run("7").ready();
+
+    assert!(!world.machine.home.join("escaped").exists());
+}

@@ -187,3 +187,31 @@ fn ci_that_never_ends_fails_the_run_at_the_limit() {
 
     assert!(world.run("7").failed("limits.ci").pr().draft);
 }
+
+#[test]
+fn checks_that_a_draft_skipped_do_not_count_when_someone_else_marks_it_ready() {
+    let world = World::with_ci([Job::new("test").skips_drafts().queued_for(700)]);
+    world.grace(1500);
+    world.at("readied", |world| world.github(|hub| hub.set_draft(100, false)));
+    world.agent(&["break_ci; open_pr main --draft; pause readied", "mend"]);
+
+    assert_eq!(world.run("7").ready().sessions.len(), 2);
+}
+
+#[test]
+fn silence_after_a_red_head_that_the_agent_pushed_fails_the_run() {
+    let world = World::new();
+    world.agent(&["break_ci; open_pr; git commit -q --allow-empty -m 'Hush [skip ci]'; push"]);
+
+    world.run("merge 7").failed("an earlier head was red");
+}
+
+#[test]
+fn a_workflow_that_the_branch_adds_gets_the_whole_grace_period() {
+    let world = World::with_ci([quick_and_green()]);
+    world.grace(1000);
+    world.github(|hub| hub.jobs.push(Job::new("test").in_workflow("New").queued_for(600)));
+    world.agent(&["implement; change .github/workflows/new.yml; break_ci", "mend"]);
+
+    assert_eq!(world.run("7").ready().sessions.len(), 2);
+}

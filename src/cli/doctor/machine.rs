@@ -17,11 +17,9 @@ const OLDEST_GH: (u32, u32) = (2, 23);
 const LEAST_FREE_MB: u64 = 500;
 
 pub fn checks(settings: &Settings, test_message: bool) -> Vec<Check> {
-    let (harness, notify) = (settings.harness.name.as_str(), &settings.notify);
-    let (logged_in, mail) = os::both(
-        || Agent::new(settings).check_ready().map(|()| format!("{harness} is installed and logged in")),
-        || (notify.email || notify.smtp.is_some()).then(|| mail(notify, test_message)),
-    );
+    let notify = &settings.notify;
+    let (logged_in, mail) =
+        os::both(|| harness(settings), || (notify.email || notify.smtp.is_some()).then(|| mail(notify, test_message)));
     let sandbox = os::sandbox::available().map(|()| "bubblewrap works".into());
     let command = match &notify.command {
         Some(command) => Some(notify_command(command, test_message)),
@@ -41,6 +39,14 @@ pub fn checks(settings: &Settings, test_message: bool) -> Vec<Check> {
     let notifying = NOTIFYING.into_iter().zip([mail, command]);
     checks.extend(notifying.filter_map(|(name, found)| Some(Check::new(name, Blocks::Nothing, found?))));
     checks
+}
+
+fn harness(settings: &Settings) -> Result<String> {
+    let (agent, name) = (Agent::new(settings), settings.harness.name.as_str());
+    if agent.check_ready()? {
+        return Ok(format!("{name} is installed and logged in"));
+    }
+    agent.check_starts().map(|()| format!("{name} is installed; only a session can tell whether it is logged in"))
 }
 
 fn version(program: &str, oldest: (u32, u32), source: &str) -> Result<String> {

@@ -16,7 +16,7 @@ pub fn checks(shift: &Result<Shift>) -> Vec<Check> {
         Err(no_clone) => return vec![Check::new("clone", Blocks::Everything, Err(no_clone.clone()))],
     };
     let (git, repo) = (shift.git(), &shift.hub.repo);
-    let beside = shift.origin.launch.beside("");
+    let beside = shift.beside("");
     let room = machine::room(beside.parent().unwrap_or(&beside), "Worktrees go there, so move the clone or allow it");
     let (on_github, pushes) = os::both(|| on_github(shift), || shift.origin.try_pushing());
     let mut checks = vec![

@@ -4,7 +4,7 @@ use super::{NAME, Standing};
 use crate::failure::{Failure, Kind, Result};
 use crate::github::findings::Finding;
 use crate::run::lease::Lease;
-use crate::run::security::handed_back;
+use crate::run::security::{handed_back, salvaged};
 use crate::run::worktree::Worktree;
 use crate::session::{Prompt, Task};
 
@@ -16,11 +16,12 @@ impl Standing<'_> {
     pub(super) fn audit(&mut self, lease: &Lease) -> Result<()> {
         let shift = self.pass.shift;
         let was_tried = || shift.agent.spent().sessions > 0 || lease.crashes() >= CRASHES;
-        let audited = match self.session(lease) {
-            Ok(findings) => self.backlog.add(shift, self.commit, findings).map(Ok)?,
-            Err(failure) if failure.kind == Kind::Failed && was_tried() => Err(failure),
-            Err(failure) => return Err(failure),
-        };
+        let mut findings = Vec::new();
+        let audited = self.session(lease, &mut findings);
+        self.backlog.add(shift, self.commit, findings)?;
+        if audited.as_ref().is_err_and(|failure| failure.kind != Kind::Failed || !was_tried()) {
+            return audited;
+        }
         self.audited.insert(self.pass.base.clone(), self.commit.clone());
         self.memo.write(&self.audited)?;
         let again = format!("git push origin :refs/thirdshift/memos/{NAME}");
@@ -28,7 +29,8 @@ impl Standing<'_> {
             .map_err(|failure| failure.hint(format!("the next commit is audited afresh, or this one after `{again}`")))
     }
 
-    fn session(&self, lease: &Lease) -> Result<Vec<Finding>> {
+    /// What it handed back is added to `findings`, however it ends.
+    fn session(&self, lease: &Lease, findings: &mut Vec<Finding>) -> Result<()> {
         if lease.crashes() >= CRASHES {
             return Err(Failure::failed(format!("the last {CRASHES} Security runs died")));
         }
@@ -47,8 +49,9 @@ impl Standing<'_> {
         };
         Worktree::throwaway(self.pass.shift, NAME, self.commit, true, |worktree| {
             let accept = |handback: &_| handed_back(handback).map(drop);
-            worktree.session("security-audit", &prompt, &|| lease.check(), &accept).1?;
-            handed_back(&worktree.handback)
+            let (_, ended) = worktree.session("security-audit", &prompt, &|| lease.check(), &accept);
+            findings.extend(salvaged(&worktree.handback));
+            ended.and_then(|()| accept(&worktree.handback))
         })
     }
 }

@@ -54,7 +54,7 @@ impl Backlog {
 
     /// Tests and records each finding that is not among the `known`, and returns the records' URLs.
     pub(super) fn record(&mut self, shift: &Shift, lease: &Lease, known: &[Recorded]) -> Result<Vec<String>> {
-        self.entries.retain(|entry| !known.iter().any(|record| entry.finding.repeats(&record.tested.finding)));
+        self.entries.retain(|entry| !known.iter().any(|record| record.tested.covers(&entry.finding, &entry.commit)));
         self.save()?;
         self.reproduce(shift).and_then(|()| self.submit(shift, lease)).map_err(|failure| {
             let (count, path) = (text::count(self.entries.len(), "finding"), self.path.display());

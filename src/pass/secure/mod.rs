@@ -120,8 +120,9 @@ impl<'a> Standing<'a> {
     fn act(mut self, lease: &Lease) -> Result<Outcome> {
         let mut new = self.record_backlog(lease)?;
         if !self.confirm_waiting()? && !self.is_audited() {
-            self.audit(lease)?;
-            new.extend(self.record_backlog(lease)?);
+            let audited = self.audit(lease);
+            new.extend(os::interrupt::check().and_then(|()| self.record_backlog(lease))?);
+            audited?;
         }
         if let Some(record) = self.waiting() {
             return self.fix(lease, record);

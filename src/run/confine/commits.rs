@@ -58,7 +58,7 @@ pub(super) fn export(confinement: &Confinement<'_>, before: &Before) -> Result<E
     let packing = sandbox.command("git")?.args(["pack-objects", "--quiet", "--revs", "--local", "--stdout"]);
     let packed = packing.input(wanted).deadline(DEADLINE).watch(|seen| match seen {
         Seen::Stdout(bytes) => file.write_all(bytes).context(&doing).map(|()| Then::GoOn),
-        Seen::Quiet => Ok(Then::GoOn),
+        _ => Ok(Then::GoOn),
     })?;
     Ok(if packed.ok() { Export::Packed { names, tips, pack } } else { Export::Unreadable(packed.failure().cause) })
 }

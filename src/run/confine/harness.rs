@@ -84,6 +84,7 @@ pub(super) fn admit(harness: HarnessName, sandbox: &mut Sandbox, state: &Path) -
     let (real, inside) = (moved.clone().unwrap_or(home.join(needs.folder)), home.join(needs.folder));
     sandbox.pass(needs.variables.split_whitespace());
     needs.elsewhere.iter().for_each(|path| sandbox.read(&home.join(path)));
+    installation(harness, &home, &real).into_iter().for_each(|folder| sandbox.read(&folder));
     files::private_dir(state)?;
     // A Harness that is installed in its own folder gets the state folder somewhere else, or none.
     let inside = match needs.moved_by {
@@ -102,6 +103,13 @@ pub(super) fn admit(harness: HarnessName, sandbox: &mut Sandbox, state: &Path) -
         copy_account(&moved.unwrap_or(home).join(".claude.json"), &state.join(".claude.json"))?;
     }
     Ok(())
+}
+
+/// The folder of the Harness's program, which may need what lies beside it, unless that holds the operator's files.
+fn installation(harness: HarnessName, home: &Path, state: &Path) -> Option<PathBuf> {
+    let folder = which::which(harness.as_str()).ok()?.canonicalize().ok()?.parent()?.to_owned();
+    let personal = folder.starts_with(home) && !folder.parent()?.starts_with(state);
+    (!personal && !home.starts_with(&folder) && folder.components().count() > 2).then_some(folder)
 }
 
 /// claude keeps its account in one file with MCP servers and their tokens.

@@ -9,7 +9,7 @@ use crate::github::labels::{READY, SECURITY_FIX};
 use crate::journal::{Phase, RepairCause};
 use crate::run::Run;
 use crate::run::round::Next;
-use crate::session::{Description, Task};
+use crate::session::Description;
 
 const KEY: &str = "security-fix ";
 const TITLE: &str = "Apply a security fix";
@@ -29,6 +29,11 @@ pub fn fix_description() -> Description {
     let body = "This fixes a privately recorded finding, which maintainers can read in its record. \
         thirdshift delivers a head only once the finding's reproduction has stopped working on it.";
     Description { title: TITLE.into(), body: body.into() }
+}
+
+/// The same for a reply to review feedback.
+pub fn fix_reply(addressed: bool) -> &'static str {
+    if addressed { "Done." } else { "Not done. The reason is in the Session log on the machine that ran it." }
 }
 
 /// The finding that the issue stands for, if it is a fix's.
@@ -61,7 +66,6 @@ impl Run<'_> {
                 return Ok(Next::Again);
             }
         };
-        let task = Task::Rejected { by: format!("the finding's reproduction, which {how}"), output };
-        self.repair(RepairCause::Reproduction, task).map(|()| Next::Again)
+        self.repair_rejection(RepairCause::Reproduction, format!("the finding's reproduction, which {how}"), output)
     }
 }

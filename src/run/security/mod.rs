@@ -3,7 +3,9 @@
 mod fix;
 mod review;
 
-pub(super) use fix::{finding_behind, fix_description};
+use std::cmp::Reverse;
+
+pub(super) use fix::{finding_behind, fix_description, fix_reply};
 pub use fix::{fix_draft, fix_key};
 use regex::regex;
 use serde::Deserialize;
@@ -13,7 +15,7 @@ use super::Run;
 use super::worktree::{OUTPUT_BUDGET, Worktree};
 use crate::ci::excerpt::Excerpt;
 use crate::failure::{Failure, Result};
-use crate::github::findings::Finding;
+use crate::github::findings::{Finding, Severity};
 use crate::os::process::{Seen, Then};
 use crate::os::sandbox::Sealed;
 use crate::secrets::Secrets;
@@ -25,34 +27,55 @@ const MOST_FINDINGS: usize = 50;
 const LONGEST_PART: usize = 10_000;
 /// Shorter phrases turn up by chance.
 const WORDS_IN_A_QUOTE: usize = 6;
+const SHORTEST_WHOLE: usize = 10;
 /// Runs the script on stdin with its stderr on stdout, after a line which shows that the sandbox started.
 const RUNNER: &str = r#"cat > /tmp/reproduce && echo started && exec bash /tmp/reproduce 2>&1 < /dev/null"#;
 
 /// `findings.json`, severest first. No failure quotes it, since a failure's cause is sent out.
 pub fn handed_back(handback: &Handback) -> Result<Vec<Finding>> {
-    let fault = |what: &str| Failure::failed(format!("findings.json {what}"));
+    let mut findings = entries(handback)?.into_iter().collect::<Result<Vec<_>>>()?;
+    if findings.len() > MOST_FINDINGS {
+        return Err(fault(&format!("has more than {MOST_FINDINGS} entries; keep the severest")));
+    }
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+    Ok(findings)
+}
+
+/// What can still be read after a session that failed.
+pub fn salvaged(handback: &Handback) -> Vec<Finding> {
+    let mut findings: Vec<_> = entries(handback).into_iter().flatten().flatten().collect();
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+    findings.truncate(MOST_FINDINGS);
+    findings
+}
+
+fn fault(what: &str) -> Failure {
+    Failure::failed(format!("findings.json {what}"))
+}
+
+fn entries(handback: &Handback) -> Result<Vec<Result<Finding>>> {
     let json =
         handback.json::<Value>("findings.json")?.ok_or_else(|| fault("is missing; with no findings it is `[]`"))?;
     let entries = json.as_array().ok_or_else(|| fault("is not a list"))?;
-    if entries.len() > MOST_FINDINGS {
-        return Err(fault(&format!("has more than {MOST_FINDINGS} entries; keep the severest")));
+    let read = |(place, entry)| finding(entry).map_err(|lack| fault(&format!("needs {lack} in entry {place}")));
+    Ok((1..).zip(entries).map(read).collect())
+}
+
+/// The finding, or what it lacks.
+fn finding(entry: &Value) -> Result<Finding, String> {
+    let field = |name: &str| entry[name].as_str().map(str::trim).ok_or_else(|| format!("text as the `{name}`"));
+    let severity = Severity::deserialize(Value::from(field("severity")?.to_lowercase()));
+    let reproduction = if entry["reproduction"].is_null() { "" } else { field("reproduction")? };
+    if reproduction.len() > LONGEST_PART {
+        return Err(format!("a script of at most {LONGEST_PART} bytes"));
     }
-    let read = |(place, entry): (usize, &Value)| {
-        let mut finding = Finding::deserialize(entry).map_err(|_| {
-            fault(&format!("needs a title, a known severity, a path and a description in entry {}", place + 1))
-        })?;
-        finding.title = text::line(&finding.title, 200);
-        finding.path = text::line(finding.path.trim_start_matches("./"), 300);
-        finding.description = text::clip(finding.description.trim(), LONGEST_PART);
-        finding.reproduction = finding.reproduction.trim().into();
-        if finding.title.is_empty() || finding.reproduction.len() > LONGEST_PART {
-            return Err(fault(&format!("has no title, or a script over {LONGEST_PART} bytes, in entry {}", place + 1)));
-        }
-        Ok(finding)
-    };
-    let mut findings = entries.iter().enumerate().map(read).collect::<Result<Vec<_>>>()?;
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-    Ok(findings)
+    Ok(Finding {
+        title: Some(text::line(field("title")?, 200)).filter(|title| !title.is_empty()).ok_or("a title")?,
+        severity: severity.map_err(|_| "critical, high, medium or low as the `severity`")?,
+        path: text::line(field("path")?.trim_start_matches("./"), 300),
+        description: text::clip(field("description")?, LONGEST_PART),
+        reproduction: reproduction.replace("\r\n", "\n"),
+    })
 }
 
 /// What a reproduction showed.
@@ -100,15 +123,16 @@ impl Run<'_> {
                 private.push(quote);
             }
         }
-        Ok(Secrets::new(private))
+        Ok(Secrets::phrases(&private))
     }
 }
 
-/// Its title, its whole script, and each sentence of its description outside code.
+/// Its title, description and script, and each sentence of its description outside code.
 fn quotes(finding: &Finding) -> Vec<String> {
     let prose = regex!(r"(?s)```.*?```").replace_all(&finding.description, "\n");
     let sentences = regex!(r"[.!?:](\s|$)|\n").split(&prose).map(str::trim);
     let sentences = sentences.filter(|sentence| sentence.split_whitespace().count() >= WORDS_IN_A_QUOTE);
-    let whole = [finding.title.as_str(), &finding.reproduction].into_iter().filter(|text| !text.is_empty());
+    let whole = [finding.title.as_str(), finding.description.trim_end_matches('.'), &finding.reproduction];
+    let whole = whole.into_iter().filter(|text| text.len() >= SHORTEST_WHOLE);
     sentences.chain(whole).map(String::from).collect()
 }

@@ -13,9 +13,8 @@ const TRAILER: &str = "Thirdshift-Open-Security-Findings";
 
 impl Run<'_> {
     /// Notes that what is about to be built needs a review, so that no crash can skip it.
-    /// A Ticket leaves that to its Spec.
     pub(in crate::run) fn book_security_review(&mut self) -> Result<()> {
-        if self.shift.settings.security.review && self.order.siblings().is_none() {
+        if self.order.security_review {
             self.record.security_review_due = true;
             self.record.save()?;
         }

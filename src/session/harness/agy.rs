@@ -6,7 +6,7 @@ use super::{Adapter, Amount, Call, Event, Trouble, failed, flag, probe, prose, s
 use crate::os::process::Process;
 use crate::settings::Harness;
 
-pub const ADAPTER: Adapter = Adapter { command, events, logged_out, login: "run `agy` once and log in" };
+pub const ADAPTER: Adapter = Adapter { command, events, logged_in, login: "run `agy` once and log in" };
 
 const NO_UPDATES: (&str, &str) = ("AGY_CLI_DISABLE_AUTO_UPDATE", "true");
 
@@ -25,9 +25,10 @@ fn command(process: Process, call: &Call) -> Process {
         .input(format!("{message}\n"))
 }
 
-fn logged_out(harness: &Harness) -> bool {
-    let Ok(output) = probe(harness, &["models"]).env(NO_UPDATES.0, NO_UPDATES.1).output() else { return false };
-    !output.ok() && prose::trouble(&(output.text() + "\n" + &output.stderr)) == Some(Trouble::Login)
+fn logged_in(harness: &Harness) -> Option<bool> {
+    let output = probe(harness, &["models"]).env(NO_UPDATES.0, NO_UPDATES.1).output().ok()?;
+    let says_no = prose::trouble(&(output.text() + "\n" + &output.stderr)) == Some(Trouble::Login);
+    (output.ok() || says_no).then(|| output.ok())
 }
 
 fn events(line: &Value) -> Vec<Event> {

@@ -8,7 +8,7 @@ use super::{flag, items, probe, prose, session, sum, tool, trouble_of_status, wo
 use crate::os::process::Process;
 use crate::settings::Harness;
 
-pub const ADAPTER: Adapter = Adapter { command, events, logged_out, login: "log in with `claude auth login`" };
+pub const ADAPTER: Adapter = Adapter { command, events, logged_in, login: "log in with `claude auth login`" };
 
 fn command(process: Process, call: &Call) -> Process {
     let options = call.options;
@@ -25,9 +25,9 @@ fn command(process: Process, call: &Call) -> Process {
         .input(call.prompt)
 }
 
-fn logged_out(harness: &Harness) -> bool {
-    let Ok(output) = probe(harness, &["auth", "status"]).output() else { return false };
-    serde_json::from_slice::<Value>(&output.stdout).is_ok_and(|status| status["loggedIn"] == false)
+fn logged_in(harness: &Harness) -> Option<bool> {
+    let output = probe(harness, &["auth", "status"]).output().ok()?;
+    serde_json::from_slice::<Value>(&output.stdout).ok()?["loggedIn"].as_bool()
 }
 
 pub fn events(line: &Value) -> Vec<Event> {

@@ -9,7 +9,7 @@ use crate::os::process::Process;
 use crate::session::credentials::codex_home;
 use crate::settings::Harness;
 
-pub const ADAPTER: Adapter = Adapter { command, events, logged_out, login: "log in with `codex login`" };
+pub const ADAPTER: Adapter = Adapter { command, events, logged_in, login: "log in with `codex login`" };
 
 fn command(process: Process, call: &Call) -> Process {
     let options = call.options;
@@ -27,13 +27,13 @@ fn command(process: Process, call: &Call) -> Process {
 }
 
 /// `codex login status` knows nothing of a key in the environment, or of another provider.
-fn logged_out(harness: &Harness) -> bool {
+fn logged_in(harness: &Harness) -> Option<bool> {
     let config = fs::read_to_string(codex_home().join("config.toml")).unwrap_or_default();
     let another_way = ["CODEX_API_KEY", "OPENAI_API_KEY"].iter().any(|key| env::var_os(key).is_some())
         || config.contains("model_provider")
         || !harness.args.is_empty();
-    let says_so = || probe(harness, &["login", "status"]).output().is_ok_and(|it| it.stderr.contains("Not logged in"));
-    !another_way && says_so()
+    let output = (!another_way).then(|| probe(harness, &["login", "status"]).output().ok())??;
+    (output.ok() || output.stderr.contains("Not logged in")).then(|| output.ok())
 }
 
 fn events(line: &Value) -> Vec<Event> {

@@ -6,7 +6,7 @@ use super::{Adapter, Call, Event, claude, failed, flag, word};
 use crate::os::process::Process;
 
 pub const ADAPTER: Adapter =
-    Adapter { command, events, logged_out: |_| false, login: "log in with `grok login`, or set XAI_API_KEY" };
+    Adapter { command, events, logged_in: |_| None, login: "log in with `grok login`, or set XAI_API_KEY" };
 
 fn command(process: Process, call: &Call) -> Process {
     let options = call.options;

@@ -22,8 +22,8 @@ pub struct Adapter {
     /// Adds the arguments, environment and input of one launch.
     pub command: fn(Process, &Call) -> Process,
     pub events: fn(&Value) -> Vec<Event>,
-    /// True only if there is certainly no login.
-    pub logged_out: fn(&Harness) -> bool,
+    /// `None` unless it is certain.
+    pub logged_in: fn(&Harness) -> Option<bool>,
     /// How to log in.
     pub login: &'static str,
 }
@@ -170,6 +170,6 @@ fn trouble_of_status(status: &Value) -> Option<Trouble> {
 }
 
 /// A command that asks a Harness about its login.
-fn probe(harness: &Harness, args: &[&str]) -> Process {
+pub fn probe(harness: &Harness, args: &[&str]) -> Process {
     Process::new(harness.name.as_str()).args(args).deadline(Duration::from_secs(20)).interruptible()
 }

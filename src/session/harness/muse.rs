@@ -7,7 +7,7 @@ use super::{Adapter, Amount, Call, Event, failed, flag, items, session, sum, too
 use crate::os::process::Process;
 
 pub const ADAPTER: Adapter =
-    Adapter { command, events, logged_out: |_| false, login: "log in with `muse login`, or set META_API_KEY" };
+    Adapter { command, events, logged_in: |_| None, login: "log in with `muse login`, or set META_API_KEY" };
 
 fn command(process: Process, call: &Call) -> Process {
     let options = call.options;

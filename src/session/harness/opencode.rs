@@ -8,7 +8,7 @@ use crate::os::process::Process;
 
 /// It has no login check: `opencode auth list` succeeds either way, and some providers need none.
 pub const ADAPTER: Adapter =
-    Adapter { command, events, logged_out: |_| false, login: "log in with `opencode auth login`" };
+    Adapter { command, events, logged_in: |_| None, login: "log in with `opencode auth login`" };
 
 fn command(process: Process, call: &Call) -> Process {
     let options = call.options;

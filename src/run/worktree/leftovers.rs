@@ -1,18 +1,16 @@
 //! Bringing whatever an agent left in the Worktree onto the Issue branch, except what must not be published.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::worktree::Worktree;
-use crate::failure::{Failure, Result};
-use crate::git::Merge;
+use super::Worktree;
+use crate::failure::{Context, Result};
 use crate::names::Branch;
-use crate::os::process::Process;
-use crate::os::{self, files};
+use crate::os::{self, files, tree};
 
 const LARGEST_FILE: u64 = 50_000_000;
 
@@ -49,7 +47,8 @@ fn objection(path: &Path) -> Option<&'static str> {
 
 impl Worktree<'_> {
     /// Stages all uncommitted work. True if there is any.
-    pub(super) fn stage_leftovers(&self) -> Result<bool> {
+    fn stage_leftovers(&self) -> Result<bool> {
+        self.undo_setup_edits()?;
         let staged = self.git.staged_new()?;
         let unfit = |file: &PathBuf| self.is_furniture(file) || objection(&self.path().join(file)).is_some();
         let (submodules, unfit): (Vec<_>, Vec<_>) =
@@ -66,23 +65,13 @@ impl Worktree<'_> {
         self.git.stage(&new)
     }
 
-    fn is_furniture(&self, file: &Path) -> bool {
-        let copied = self.shift.settings.worktree.copy.iter().any(|copied| file.starts_with(copied));
-        copied || self.footprint.furniture.iter().any(|furniture| furniture == file)
-    }
-
     /// Moves a file beside the logs, and says so.
     pub(super) fn rescue(&self, file: &Path, because: &str) -> Result<()> {
         let folder = self.journal.rescue_folder()?;
         let taken = folder.join(file).symlink_metadata().is_ok();
         let target = if taken { folder.join(os::unique_id()) } else { folder }.join(file.components().as_path());
         target.parent().map_or(Ok(()), files::private_dir)?;
-        // The logs may be on another file system, where a rename would fail.
-        Process::new("mv")
-            .arg(self.path().join(file))
-            .arg(&target)
-            .deadline(self.shift.settings.limits.session)
-            .text()?;
+        tree::relocate(&self.path().join(file), &target).context(format_args!("move {}", file.display()))?;
         self.journal.warn(format!(
             "{} {because}, so it was not committed; it is now {}",
             file.display(),
@@ -92,7 +81,7 @@ impl Worktree<'_> {
     }
 
     /// Undoes a half-done merge or rebase, keeping what was edited in it as a patch beside the logs.
-    pub(super) fn abort_unfinished(&self) -> Result<()> {
+    pub fn abort_unfinished(&self) -> Result<()> {
         if self.git.is_unfinished()? {
             let patch = self.journal.rescue_folder()?.join(format!("unfinished-{}.patch", &os::unique_id()[..8]));
             files::write(&patch, &self.git.uncommitted_patch()?)?;
@@ -104,43 +93,15 @@ impl Worktree<'_> {
 
     /// Commits what is uncommitted, and merges in what was committed on other branches or on none.
     /// True if there was anything uncommitted.
-    pub(super) fn gather(&self, branch: &Branch, message: &str) -> Result<bool> {
+    pub fn gather(&self, branch: &Branch, message: &str) -> Result<bool> {
         self.confinement().settle()?;
         self.abort_unfinished()?;
+        let nested = self.dissolve_nested()?;
         let uncommitted = self.stage_leftovers()?;
         if uncommitted {
             self.git.commit(message)?;
         }
-        let (last, head) = (self.git.current_branch()?, self.git.head()?);
-        let mut strays = self.git.branches_committed_here()?;
-        strays.retain(|(stray, _)| stray != branch);
-        if last.as_ref() != Some(branch) {
-            self.git.switch(branch)?;
-        }
-        for tip in strays.iter().map(|(_, tip)| tip).chain([&head]) {
-            if !self.git.contains("HEAD", tip)? {
-                self.journal.say(format!("bringing {} from another branch onto {branch}", tip.short()));
-                if self.git.merge(&tip.0, &format!("Merge work left on another branch into {branch}"))?
-                    == Merge::Conflict
-                {
-                    return Ok(uncommitted);
-                }
-            }
-        }
-        for (stray, _) in strays.iter().filter(|(stray, _)| self.git.was_created_since_checkout(stray)) {
-            self.shift.origin.launch.delete_branch(stray)?;
-        }
-        Ok(uncommitted)
-    }
-
-    /// Takes back what a command that should only have looked did to a clean checkout.
-    pub(super) fn undo_side_effects(&self) -> Result<()> {
-        self.git.discard_edits()?;
-        for file in self.git.untracked()?.iter().filter(|file| !self.is_furniture(file)) {
-            let path = self.path().join(file);
-            let removed = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
-            removed.map_err(|error| Failure::failed(format!("could not remove {}: {error}", path.display())))?;
-        }
-        Ok(())
+        self.keep_stashes(branch)?;
+        self.bring_in(branch, nested).map(|()| uncommitted)
     }
 }
