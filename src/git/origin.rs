@@ -1,8 +1,8 @@
 //! Fetching from and pushing to origin, through outages.
 
-use std::fs;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fs, thread};
 
 use regex::regex;
 
@@ -14,7 +14,7 @@ use crate::os::process::{Output, Process};
 use crate::patience::{Patience, Try};
 
 /// git holds the lock on a ref for a moment. One this old was left by a crash.
-const STALE_LOCK: Duration = Duration::from_secs(10);
+const STALE_LOCK: Duration = Duration::from_secs(5);
 const PUSH: &[&str] = &["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--no-force-if-includes"];
 /// git exits 128 for a lost connection and a lost login alike. Only its words tell them apart.
 const NO_ACCESS: &[&str] = &[
@@ -91,9 +91,11 @@ impl Origin {
         let named =
             regex!(r"/(refs/(?:remotes/origin|thirdshift)/[^\n]*\.lock)': File exists").captures(&output.stderr);
         let Some(lock) = named.map(|found| self.launch.common.join(&found[1])) else { return };
-        let age = lock.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
-        if age > Some(STALE_LOCK) {
-            let _ = fs::remove_file(lock);
+        let taken_at = || lock.metadata().and_then(|file| file.modified()).ok();
+        let Some(taken) = taken_at() else { return };
+        thread::sleep(STALE_LOCK.saturating_sub(taken.elapsed().unwrap_or_default()));
+        if taken_at() == Some(taken) {
+            let _ = fs::remove_file(&lock);
         }
     }
 

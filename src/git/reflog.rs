@@ -41,6 +41,10 @@ impl Git {
         Ok(lines)
     }
 
+    pub fn was_amended(&self, commit: &Commit) -> Result<bool> {
+        Ok(self.moves()?.windows(2).any(|pair| pair[0].1.starts_with("commit (amend)") && pair[1].0 == *commit))
+    }
+
     /// Whether the branch is younger than this checkout.
     pub fn was_created_since_checkout(&self, branch: &Branch) -> bool {
         self.born("HEAD").zip(self.born(&branch.head_ref())).is_some_and(|(checkout, branch)| branch >= checkout)

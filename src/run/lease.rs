@@ -281,9 +281,11 @@ impl Lease {
         if origin.swap(ref_name, Some(commit), None)? != Push::Done {
             // It is gone already, or another's, or the answer to our last renewal was lost.
             origin.fetch(&[], &[ref_name])?;
-            if let Some((commit, _)) = fetched(&origin.launch.git, ref_name)?.filter(|(_, t)| t.tenure == terms.tenure)
+            let ours = fetched(&origin.launch.git, ref_name)?.filter(|(_, seen)| seen.tenure == terms.tenure);
+            if let Some((commit, _)) = ours
+                && let Push::Refused(why) = origin.swap(ref_name, Some(&commit), None)?
             {
-                origin.swap(ref_name, Some(&commit), None)?;
+                return Err(Failure::failed(why));
             }
         }
         let _lock = origin.launch.lock()?;

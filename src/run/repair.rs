@@ -64,7 +64,8 @@ impl Run<'_> {
         let git = &self.worktree.git;
         let Some(from) = &self.record.repair_from else { return Ok(()) };
         let rewritten = !git.contains("HEAD", from)?;
-        let patches = if rewritten { self.patches_of_rewrite(from)? } else { git.own_patches(from)? };
+        let patches =
+            if rewritten && !git.was_amended(from)? { self.patches_of_rewrite(from)? } else { git.own_patches(from)? };
         let found = patches.iter().flat_map(|patch| guard::weakenings(patch));
         let found: Vec<_> = found.map(|weakening| format!("a Repair {weakening}")).collect();
         if rewritten && git.is_published(from)? {
@@ -78,7 +79,7 @@ impl Run<'_> {
         self.record.save()
     }
 
-    /// A Repair has amended, rebased or reset, though told not to. If that dropped any file's changes, it is undone.
+    /// A Repair has rebased or reset, though told not to. If that dropped any file's changes, it is undone.
     fn patches_of_rewrite(&self, from: &Commit) -> Result<Vec<String>> {
         let git = &self.worktree.git;
         let before = git.changed_between(&git.fork_point(&from.0, &self.base)?.0, &from.0)?;

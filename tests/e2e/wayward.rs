@@ -13,7 +13,7 @@ fn rescued_patch(world: &World) -> String {
 fn work_is_gathered_from_wherever_it_was_committed_but_not_from_where_the_agent_only_looked() {
     let world = World::new();
     world.push("experiment", &[("theirs.txt", "a teammate's")]);
-    world.sh("git fetch -q; git config core.logAllRefUpdates false");
+    world.sh("git fetch -q");
     world.agent(&["git switch -q --detach; change detached.txt; git switch -q issue-7
         git switch -qc given-up; change given-up.txt; git switch -q issue-7; git branch -qD given-up
         git switch -qc a; change a.txt; git switch -qc b issue-7; git merge -q --no-ff -m Merge a; git branch -qD a
@@ -73,9 +73,8 @@ fn a_repair_that_reverts_everything_is_warned_of() {
 #[test]
 fn a_repair_that_amends_a_pushed_commit_costs_no_further_session() {
     let world = World::new();
-    world.push("main", &[("flag", "on")]);
-    world.github(|hub| hub.jobs = vec![Job::new("test").red_with(&["flag", "widget-7.txt"])]);
-    world.agent(&["implement", "git rm -q flag; echo new > widget-7.txt; git commit -qa --amend --no-edit"]);
+    world
+        .agent(&["implement; break_ci", "git rm -q broken; echo new > widget-7.txt; git commit -qa --amend --no-edit"]);
 
     assert_eq!(world.run("merge 7").merged().sessions.len(), 2);
     assert_eq!(world.file_on("main", "widget-7.txt").unwrap(), "new");

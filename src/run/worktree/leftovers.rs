@@ -1,7 +1,8 @@
 //! Bringing whatever an agent left in the Worktree onto the Issue branch, except what must not be published.
 
-use std::fs::File;
+use std::fs::{self, File, Permissions};
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -72,6 +73,9 @@ impl Worktree<'_> {
         let target = if taken { folder.join(os::unique_id()) } else { folder }.join(file.components().as_path());
         target.parent().map_or(Ok(()), files::private_dir)?;
         tree::relocate(&self.path().join(file), &target).context(format_args!("move {}", file.display()))?;
+        if files::open_plain(&target).is_ok() {
+            let _ = fs::set_permissions(&target, Permissions::from_mode(0o600));
+        }
         self.journal.warn(format!(
             "{} {because}, so it was not committed; it is now {}",
             file.display(),

@@ -17,7 +17,8 @@ impl Worktree<'_> {
         for relative in self.git.nested_worktrees()? {
             let nested = Git::at(&self.path().join(&relative));
             let (branch, head) = (nested.current_branch()?, nested.head()?);
-            strays.extend((!self.git.is_published(&head)? || !nested.made_here()?.is_empty()).then_some((branch, head)));
+            strays
+                .extend((!self.git.is_published(&head)? || !nested.made_here()?.is_empty()).then_some((branch, head)));
             if !nested.is_clean()? {
                 self.rescue(&relative, "is a worktree with uncommitted work")?;
             }
