@@ -19,6 +19,9 @@ use crate::text;
 /// A progress line that has not changed is repeated this often, so that a long wait shows its age.
 const REMINDER: Duration = Duration::from_secs(300);
 
+/// About how long one look takes.
+const LOOK: Duration = Duration::from_secs(1);
+
 /// What is needed to look at a pull request's CI.
 #[derive(Clone, Copy)]
 pub struct Lookout<'a> {
@@ -80,13 +83,18 @@ impl Watch {
         let mut said = (String::new(), Instant::now());
         loop {
             let asked = Instant::now();
-            let (reports, pull) = hub.checks(&self.head, lookout.pull)?;
+            // A verdict needs Actions' own list too, which is asked for at once only if one is likely.
+            let likely = self.seen.is_finished() && self.started.elapsed() >= expected.grace(settings.pace.grace);
+            let list = || hub.workflow_runs(&self.head);
+            let (listed, checks) = os::both(|| likely.then(list), || hub.checks(&self.head, lookout.pull));
+            let (reports, pull) = checks?;
             if has_changed(&pull)? {
                 return Ok((Verdict::Pending, pull));
             }
             let mut found = self.judge(&reports, &[], expected, settings, asked);
             if found != Verdict::Pending {
-                found = self.judge(&reports, &hub.workflow_runs(&self.head)?, expected, settings, asked);
+                let listed = listed.unwrap_or_else(|| hub.workflow_runs(&self.head))?;
+                found = self.judge(&reports, &listed, expected, settings, asked);
             }
             if found != Verdict::Pending {
                 expected.learn(&self.seen);
@@ -98,10 +106,12 @@ impl Watch {
                 said = (awaited.clone(), Instant::now());
             }
             lookout.within_limit(waited, &awaited)?;
-            let grace_left = expected.grace(settings.pace.grace).checked_sub(self.started.elapsed());
-            let grace_left = grace_left.filter(|_| self.seen.is_finished()).unwrap_or(Duration::MAX);
-            let pause = settings.pace.poll.unwrap_or(pause(waited, expected.usual).min(grace_left));
-            interrupt::sleep_unless(pause, halt)?;
+            let grace_left = expected.grace(settings.pace.grace).saturating_sub(asked - self.started);
+            let until_its_end = grace_left.saturating_sub(asked.elapsed());
+            // No look is begun that would still be under way when the grace period ends.
+            let pause = pause(waited, expected.usual);
+            let ends_soon = self.seen.is_finished() && !grace_left.is_zero() && until_its_end < pause + LOOK;
+            interrupt::sleep_unless(settings.pace.poll.unwrap_or(if ends_soon { until_its_end } else { pause }), halt)?;
         }
     }
 

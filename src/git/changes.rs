@@ -35,14 +35,14 @@ impl Git {
     }
 
     pub fn is_merging(&self) -> Result<bool> {
-        Ok(self.git_path("MERGE_HEAD")?.exists())
+        Ok(self.own_dir()?.join("MERGE_HEAD").exists())
     }
 
     /// Whether a merge, rebase, cherry-pick or revert is half done.
     pub fn is_unfinished(&self) -> Result<bool> {
-        let own = self.git_path("HEAD")?;
+        let own = self.own_dir()?;
         let signs = ["MERGE_HEAD", "rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
-        Ok(signs.iter().any(|sign| own.with_file_name(sign).exists()))
+        Ok(signs.iter().any(|sign| own.join(sign).exists()))
     }
 
     /// Backs out of whatever is half done.
@@ -61,7 +61,7 @@ impl Git {
 
     /// Removes the locks of a git that was killed. Nothing else may be running in this checkout.
     pub fn clear_locks(&self, branch: Option<&Branch>) -> Result<()> {
-        let head = self.git_path("HEAD.lock")?;
+        let head = self.own_dir()?.join("HEAD.lock");
         let branch = branch.map(|branch| self.git_path(&format!("{}.lock", branch.head_ref()))).transpose()?;
         for lock in [head.with_file_name("index.lock"), head].into_iter().chain(branch) {
             let _ = fs::remove_file(lock);

@@ -89,7 +89,7 @@ impl Launch {
         drop(lock);
         let git = Git::at(path);
         // git copies the operator's sparse checkout, which would hide files from the agent.
-        let _ = fs::remove_file(git.git_path("info/sparse-checkout")?);
+        let _ = fs::remove_file(git.own_dir()?.join("info/sparse-checkout"));
         git.discard_edits()?;
         Ok(git)
     }

@@ -10,6 +10,7 @@ mod stand_in;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use changes::Merge;
@@ -39,11 +40,12 @@ const NEUTRAL: &[&str] = &[
 #[derive(Clone, Debug)]
 pub struct Git {
     dir: PathBuf,
+    own_dir: Arc<OnceLock<PathBuf>>,
 }
 
 impl Git {
     pub fn at(dir: &Path) -> Self {
-        Self { dir: dir.into() }
+        Self { dir: dir.into(), own_dir: Arc::default() }
     }
 
     pub fn dir(&self) -> &Path {
@@ -85,6 +87,15 @@ impl Git {
 
     pub fn config(&self, key: &str) -> Result<Option<String>> {
         self.optional(&["config", "--get", key])
+    }
+
+    /// The git directory that this checkout shares with no other. git is asked once.
+    fn own_dir(&self) -> Result<PathBuf> {
+        if let Some(known) = self.own_dir.get() {
+            return Ok(known.clone());
+        }
+        let found = self.command(&["rev-parse", "--absolute-git-dir"]).text()?;
+        Ok(self.own_dir.get_or_init(|| found.into()).clone())
     }
 
     pub fn has_push_hook(&self) -> Result<bool> {

@@ -20,7 +20,7 @@ const STATE: &[&str] = &["index", "MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "ORIG
 impl Git {
     /// Makes the stand-in at `place`, and returns the clone's object folders, which it borrows from.
     pub fn make_stand_in(&self, place: &Path) -> Result<Vec<PathBuf>> {
-        let (own, objects) = (self.git_path("index")?.with_file_name(""), self.git_path("objects")?);
+        let (own, objects) = (self.own_dir()?, self.git_path("objects")?);
         let (head, branch) = (self.head()?, self.current_branch()?.map(|branch| branch.head_ref()));
         let mut refs =
             self.lines(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/remotes/origin", "refs/tags"])?;

@@ -29,9 +29,10 @@ impl Run<'_> {
         if self.order.siblings().is_some() {
             return Ok(overrun.into_iter().collect());
         }
-        let git = &self.worktree.git;
-        let mut changed = git.changed_since(&git.merged_base(&self.base)?)?;
-        changed.retain(|file| file.ancestors().any(|path| self.shift.settings.merge.protect.is_match(path)));
+        let (git, protect) = (&self.worktree.git, &self.shift.settings.merge.protect);
+        let mut changed =
+            if protect.is_empty() { Vec::new() } else { git.changed_since(&git.merged_base(&self.base)?)? };
+        changed.retain(|file| file.ancestors().any(|path| protect.is_match(path)));
         let protected = text::list(changed.iter().map(|file| file.display()));
         let protected = (!changed.is_empty()).then(|| format!("it changes {protected}, under `merge.protect`"));
         Ok(self.recorded_holds()?.into_iter().chain(protected).chain(overrun).collect())

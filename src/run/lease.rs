@@ -185,7 +185,7 @@ impl Lease {
     pub fn take(shift: &Shift, seat: Seat, mut work: Work) -> Result<Self> {
         let (origin, ref_name) = (shift.origin.clone(), seat.ref_name());
         let old = shift.git().resolve(&ref_name)?;
-        let dead = seat.vacancy(shift)?;
+        let dead = if old.is_some() { seat.vacancy(shift)? } else { None };
         let crashes = dead.as_ref().map_or(0, |dead| dead.crashes + 1);
         work.labels = dead.map_or(work.labels, |dead| dead.work.labels);
         let (holder, host, tenure) = (machine_id(&shift.settings)?, os::host(), os::unique_id());

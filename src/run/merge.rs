@@ -32,7 +32,7 @@ impl Run<'_> {
         let (git, pace) = (self.worktree.git.clone(), self.shift.settings.pace);
         let head = git.head()?;
         self.note_tested(&head, &proof)?;
-        let holds = self.holds()?;
+        let holds = if self.order.merge { self.holds()? } else { Vec::new() };
         let _turn = self.order.siblings().map(|siblings| siblings.landing.lock().unwrap());
         let (started, mut fresh) = (Instant::now(), !self.order.merge);
         loop {

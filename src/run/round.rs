@@ -116,9 +116,11 @@ impl Run<'_> {
 
     /// Runs `worktree.verify` on a head that it has not passed yet.
     pub(super) fn verify(&mut self) -> Result<Next> {
+        let Some(command) = &self.shift.settings.worktree.verify else { return Ok(Next::GoOn) };
         let head = Some(self.worktree.git.head()?);
-        let command = self.shift.settings.worktree.verify.as_ref();
-        let Some(command) = command.filter(|_| self.progress.verified != head) else { return Ok(Next::GoOn) };
+        if self.progress.verified == head {
+            return Ok(Next::GoOn);
+        }
         self.journal.step(Phase::Ci, "verifying the head");
         if let Some(output) = self.worktree.verify(command)? {
             return self.repair_rejection(RepairCause::Verify, format!("the verify command `{command}`"), output);

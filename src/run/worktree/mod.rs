@@ -136,7 +136,7 @@ impl<'a> Worktree<'a> {
         })?;
         launch.remove_worktree(self.path())?;
         self.confinement().clear()?;
-        launch.add_worktree(self.path(), self.branch.as_ref(), start)?;
+        self.git = launch.add_worktree(self.path(), self.branch.as_ref(), start)?;
         self.footprint.note(|footprint| footprint.checked_out = true)
     }
 
