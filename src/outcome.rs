@@ -25,6 +25,11 @@ pub enum Ending {
     Filed(String),
     /// A Pass did its work and has no URL to show for it; one line says what it did.
     Done(String),
+    /// The same, where it has recorded findings that await a person at this URL.
+    Recorded {
+        what: String,
+        url: String,
+    },
     /// A Pass had nothing to do. `holds_back` says that a limit keeps Ready issues waiting.
     Skipped {
         reason: String,

@@ -75,7 +75,7 @@ pub fn blame(red: &[Check], explanations: &[Explanation], lineage: &[Snapshot]) 
             .iter()
             .any(|other: &Check| other.suite == check.suite && ended_before(other) && other.started < check.started)
     };
-    own.retain(|check| !echoes(check));
+    own.retain(|check| !echoes(check) || check.attempt.is_none_or(|attempt| attempt.number > 1));
     if !awaited.is_empty() {
         Blame::AwaitBase(awaited)
     } else if !own.is_empty() {

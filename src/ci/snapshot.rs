@@ -41,8 +41,8 @@ impl Standing {
             ("COMPLETED", Some("SUCCESS" | "NEUTRAL")) => Self::Passed,
             ("COMPLETED", Some("SKIPPED")) => Self::Skipped,
             ("COMPLETED", Some("CANCELLED" | "STALE")) => Self::Cancelled,
+            ("COMPLETED", Some("ACTION_REQUIRED")) | ("WAITING", _) => Self::AwaitingApproval,
             ("COMPLETED", Some(_)) => Self::Failed,
-            ("WAITING", _) => Self::AwaitingApproval,
             _ => Self::Pending,
         }
     }
@@ -162,10 +162,7 @@ fn checks_of(suite: &Suite) -> Vec<Check> {
             name: None,
         },
         label: run.map_or(app, |run| &run.workflow.name).into(),
-        standing: match suite.conclusion.as_deref() {
-            Some("ACTION_REQUIRED") if suite.jobs.is_empty() => Standing::AwaitingApproval,
-            conclusion => Standing::of(&suite.status, conclusion),
-        },
+        standing: Standing::of(&suite.status, suite.conclusion.as_deref()),
         url: run.map(|run| run.url.clone()),
         suite: Some(suite.id.clone()),
         attempt,

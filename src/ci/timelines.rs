@@ -101,7 +101,7 @@ fn reports(workflows: &[Workflow], now: u64) -> Reports {
 /// The first verdict other than pending, and when it came.
 fn play(workflows: &[Workflow], with_history: bool) -> Option<(u64, Verdict)> {
     let merged = with_history.then(|| Some(reports(workflows, END))).into_iter().collect();
-    let expected = Expectations::new(Vec::new(), &History { merged, base_had_checks: true });
+    let expected = Expectations::new(&History { merged, base_had_checks: true, required: Vec::new() });
     (0..END).step_by(3).find_map(|now| {
         let (grace, elapsed) = (Duration::from_secs(GRACE), Duration::from_secs(now));
         let snapshot = Snapshot::of(&reports(workflows, now), &[]);

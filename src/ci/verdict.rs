@@ -26,12 +26,12 @@ pub struct Expectations {
 }
 
 impl Expectations {
-    pub fn new(required: Vec<String>, history: &History) -> Self {
+    pub fn new(history: &History) -> Self {
         let merged: Vec<_> = history.merged.iter().flatten().map(|reports| Snapshot::of(reports, &[])).collect();
         let mut durations: Vec<_> = merged.iter().filter_map(Snapshot::duration).collect();
         durations.sort();
         Self {
-            required,
+            required: history.required.clone(),
             merged: merged.iter().flat_map(keys).collect(),
             incomplete: merged.len() < history.merged.len(),
             signs_of_ci: history.base_had_checks,

@@ -21,7 +21,7 @@ const EXAMPLES: &str = "\
 Each switch that the config can turn on has a --no- form, such as --no-merge.
 
 Examples:
-  thirdshift 7                    Take issue 7 to a pull request ready for review
+  thirdshift 7                    Take issue 7 to a ready pull request
   thirdshift merge 7              The same, then merge it
   thirdshift --dry-run 7          Check everything and print the plan
   thirdshift pickup --max-cost 5  Take the next issue labelled ready-for-agent
@@ -76,7 +76,7 @@ Examples:
   thirdshift architect \"the billing module\"")]
     Architect {
         /// A part of the code, or a concern, to look at
-        #[arg(value_name = "focus")]
+        #[arg(value_name = "focus", value_parser = focus)]
         focus: Option<String>,
         /// File the plan for triage instead of building it
         #[arg(long)]
@@ -205,9 +205,23 @@ fn issue_or_slip(text: &str) -> Result<IssueRef, String> {
     })
 }
 
+fn focus(text: &str) -> Result<String, &'static str> {
+    match text {
+        "merge" => Err("a Pass takes `--merge`"),
+        _ if text.parse::<IssueRef>().is_ok() => Err("a Pass takes no issue"),
+        _ => Ok(text.into()),
+    }
+}
+
 /// The command that the arguments, the program's name first, ask for.
 pub fn parse(args: &[OsString]) -> Result<Command, clap::Error> {
-    let matches = Cli::command().try_get_matches_from(args)?;
+    // After a word that is neither a command nor an issue, clap would blame the next one.
+    let first_slip = |error: clap::Error| {
+        let mut earlier = (2..args.len()).filter_map(|end| Cli::command().try_get_matches_from(&args[..end]).err());
+        let slip = earlier.find(|it| it.kind() == ErrorKind::ValueValidation);
+        slip.filter(|_| error.kind() == ErrorKind::UnknownArgument).unwrap_or(error)
+    };
+    let matches = Cli::command().try_get_matches_from(args).map_err(first_slip)?;
     let Cli { command, run } = Cli::from_arg_matches(&matches)?;
     let (Some(command), Some((name, inner))) = (command, matches.subcommand()) else {
         return run.into_command(&matches);

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::config::Config;
+use super::config::{self, Config};
 use super::here;
 use crate::failure::{Failure, Result};
+use crate::journal::print::{self, WARY, paint};
 use crate::journal::record::Record;
 use crate::journal::store;
 use crate::names::{IssueRef, Number, Repo};
@@ -17,7 +18,11 @@ pub struct Lookup {
 
 impl Lookup {
     pub fn new(issue: &IssueRef) -> Result<Self> {
-        let config = Config::load()?;
+        // A slip in the config must not keep anyone from stopping a Run.
+        let config = Config::load().or_else(|failure| {
+            print::err(format!("{} {failure}; looking in the default logs.dir", paint(WARY, "warning:")));
+            Config::parse("", &config::path()?)
+        })?;
         let unnamed = |_| {
             Failure::refused(format!("outside a clone, {} does not say which repository", issue.number))
                 .hint(format!("give the issue's URL, or <owner>/<repo>{}", issue.number))

@@ -136,9 +136,9 @@ impl Git {
         Ok(patches)
     }
 
-    /// How these files differ between `commit` and HEAD.
-    pub fn patch_of(&self, commit: &Commit, files: &[PathBuf]) -> Result<String> {
-        self.whole_patch(&["diff", &commit.0, "HEAD"]).arg("--").args(files).text()
+    /// How these files, or with none given all, differ between two commits.
+    pub fn patch_between(&self, old: &Commit, new: &Commit, files: &[PathBuf]) -> Result<String> {
+        self.whole_patch(&["diff", &old.0, &new.0]).arg("--").args(files).text()
     }
 
     fn whole_patch(&self, args: &[&str]) -> Process {

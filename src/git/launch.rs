@@ -55,10 +55,12 @@ impl Launch {
         self.common.join("shallow").exists()
     }
 
-    /// The folder `name` beside the clone, even when launched from one of its linked worktrees.
-    pub fn beside(&self, name: &str) -> PathBuf {
-        let main = self.common.parent().filter(|_| self.common.ends_with(".git"));
-        main.unwrap_or(self.git.dir()).with_file_name(name)
+    /// `<repo>-<name>` beside the clone, even when launched from one of its linked worktrees.
+    pub fn beside(&self, repo: &str, name: &str) -> PathBuf {
+        let main = self.common.parent().filter(|_| self.common.ends_with(".git")).unwrap_or(self.git.dir());
+        // Origin's URL can be in any letter case.
+        let folder = main.file_name().and_then(|it| it.to_str()).filter(|it| it.eq_ignore_ascii_case(repo));
+        main.with_file_name(format!("{}-{name}", folder.unwrap_or(repo)))
     }
 
     /// The token or password in origin's URL, if it has one.

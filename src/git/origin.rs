@@ -126,14 +126,22 @@ impl Origin {
 
     /// Creates, replaces or deletes a ref by compare-and-swap, without hooks.
     pub fn swap(&self, name: &str, old: Option<&Commit>, new: Option<&Commit>) -> Result<Push> {
-        self.patience.persist(|_| self.try_swap(name, old, new))
+        let mut tries = 0;
+        self.patience.persist(|_| {
+            tries += 1;
+            self.swap_within(self.patience.answer_time() * tries.min(4), name, old, new)
+        })
     }
 
     /// One try of [`Origin::swap`].
     pub fn try_swap(&self, name: &str, old: Option<&Commit>, new: Option<&Commit>) -> Result<Try<Push>> {
+        self.swap_within(self.patience.answer_time(), name, old, new)
+    }
+
+    fn swap_within(&self, time: Duration, name: &str, old: Option<&Commit>, new: Option<&Commit>) -> Result<Try<Push>> {
         let [old, new] = [old, new].map(|commit| commit.map_or("", |commit| &commit.0));
         let push = self.launch.git.command(PUSH).args(["--no-signed", &format!("--force-with-lease={name}:{old}")]);
-        judge(&push.args(["origin", &format!("{new}:{name}")]).deadline(self.patience.answer_time()).output()?)
+        judge(&push.args(["origin", &format!("{new}:{name}")]).deadline(time).output()?)
     }
 
     /// Logs in to origin as a push would, and sends nothing.

@@ -41,8 +41,21 @@ impl Git {
         Ok(lines)
     }
 
-    pub fn was_amended(&self, commit: &Commit) -> Result<bool> {
-        Ok(self.moves()?.windows(2).any(|pair| pair[0].1.starts_with("commit (amend)") && pair[1].0 == *commit))
+    /// What amending has made of the commit, if HEAD still has that.
+    pub fn amended(&self, commit: &Commit) -> Result<Option<Commit>> {
+        let moves = self.moves()?;
+        let amends = moves.windows(2).rev().filter(|pair| pair[0].1.starts_with("commit (amend)"));
+        let last = amends.fold(commit, |at, pair| if pair[1].0 == *at { &pair[0].0 } else { at });
+        Ok((last != commit && self.contains("HEAD", last)?).then(|| last.clone()))
+    }
+
+    /// Whether the branch has or once had what `tip` holds, by merge or by cherry-pick.
+    pub fn has_had(&self, branch: &Branch, tip: &Commit) -> Result<bool> {
+        let positions = self.log(&branch.head_ref(), "^%H", &["--walk-reflogs"])?;
+        let beyond = self.command(&["rev-list", "-1", "--stdin", &tip.0]).input(positions.join("\n") + "\n").text()?;
+        let picked =
+            || Ok(self.lines(&["cherry", &branch.head_ref(), &tip.0])?.iter().all(|line| line.starts_with('-')));
+        if beyond.is_empty() { Ok(true) } else { picked() }
     }
 
     /// Whether the branch is younger than this checkout.

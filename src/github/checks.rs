@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::GitHub;
 use super::api::{Answer, part};
 use super::pulls::Pull;
+use super::repository::Rules;
 use super::shapes::{Nodes, nodes};
 use crate::failure::Result;
 use crate::names::{Branch, Commit, Number};
@@ -115,11 +116,12 @@ pub struct Explanation {
     pub notes: Vec<String>,
 }
 
-/// What CI did lately.
+/// What CI did lately, and what it must do.
 pub struct History {
     /// The heads of recently merged pull requests. `None` for one with more checks than were read.
     pub merged: Vec<Option<Reports>>,
     pub base_had_checks: bool,
+    pub required: Vec<String>,
 }
 
 impl GitHub {
@@ -160,7 +162,7 @@ impl GitHub {
 
     pub fn history(&self, base: &Branch) -> Result<History> {
         let variables = json!({"base": base.head_ref()});
-        let data: Value = self.read(query!("history", "suite", "job"), variables, "/repository", None)?;
+        let data: Value = self.read(query!("history", "protection", "suite", "job"), variables, "/repository", None)?;
         let Nodes::<Value>(commits) = part(&data, "/ref/target/history")?;
         let Nodes::<Value>(pulls) = part(&data, "/pullRequests")?;
         let heads = pulls.iter().map(|pull| &pull["commits"]["nodes"][0]["commit"]).filter(|head| !head.is_null());
@@ -169,6 +171,7 @@ impl GitHub {
         Ok(History {
             merged: heads.map(reports).collect::<Result<_>>()?,
             base_had_checks: commits.iter().any(|commit| !commit["statusCheckRollup"].is_null()),
+            required: Rules::of(&data["ref"]).required_checks,
         })
     }
 

@@ -2,11 +2,10 @@
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::api::part;
-use super::labels::{Label, Labels};
+use super::labels::{IN_PROGRESS, Label, Labels};
 use super::pulls::Pull;
 use super::repository::Facts;
 use super::shapes::{self, Nodes, nodes};
@@ -33,7 +32,7 @@ pub struct Issue {
     #[serde(deserialize_with = "shapes::repo")]
     pub repository: Repo,
     pub author: Option<Actor>,
-    pub parent: Option<IgnoredAny>,
+    pub parent: Option<Parent>,
     #[serde(rename = "subIssuesSummary")]
     pub sub_issues: SubIssues,
     #[serde(rename = "issueDependenciesSummary", deserialize_with = "shapes::blocked_by")]
@@ -49,6 +48,11 @@ pub struct Issue {
     pub comments: Vec<Remark>,
     #[serde(default, deserialize_with = "nodes")]
     pub blocked_by: Vec<Blocker>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Parent {
+    pub number: Number,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -143,6 +147,7 @@ impl GitHub {
                 .hint("give the issue that it is for"));
         }
         self.turn_pages(&mut data, QUERY, variables, "/repository/issueOrPullRequest/comments", "after")?;
+        self.note_label(IN_PROGRESS, part(&data, "/repository/claim/id")?);
         let mut pulls = Vec::new();
         for (alias, branch) in branches() {
             let Nodes::<Pull>(newest) = part(&data["repository"][alias], "")?;

@@ -55,13 +55,17 @@ pub(super) fn in_path(segment: &str) -> String {
 
 impl GitHub {
     /// The label's id if it exists. GitHub is asked once.
-    pub fn find_label(&self, name: &'static str) -> Result<Option<String>> {
+    fn find_label(&self, name: &'static str) -> Result<Option<String>> {
         if let Some(known) = self.label_ids.lock().unwrap().get(name) {
             return Ok(known.clone());
         }
         let id: Option<String> = self.read(query!("label"), json!({"label": name}), "/repository/label/id", None)?;
-        self.label_ids.lock().unwrap().insert(name, id.clone());
+        self.note_label(name, id.clone());
         Ok(id)
+    }
+
+    pub(super) fn note_label(&self, name: &'static str, id: Option<String>) {
+        self.label_ids.lock().unwrap().insert(name, id);
     }
 
     pub(super) fn ensure_label(&self, name: &'static str) -> Result<String> {

@@ -56,6 +56,26 @@ pub struct Rules {
     pub linear_history: bool,
 }
 
+impl Rules {
+    pub(super) fn of(branch: &Value) -> Self {
+        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+        let (classic, rules) = (&branch["refUpdateRule"], list(&branch["rules"]["nodes"]));
+        let has = |kind: &str| rules.iter().any(|rule| rule["type"] == kind);
+        let parameters = || rules.iter().map(|rule| &rule["parameters"]);
+        let by_rule =
+            parameters().flat_map(|rule| list(&rule["requiredStatusChecks"])).map(|check| check["context"].clone());
+        let required = list(&classic["requiredStatusCheckContexts"]).into_iter().chain(by_rule);
+        Self {
+            required_checks: required.filter_map(|name| name.as_str().map(String::from)).collect(),
+            review_required: parameters()
+                .chain([classic])
+                .any(|rule| rule["requiredApprovingReviewCount"].as_u64() > Some(0)),
+            merge_queue: has("MERGE_QUEUE"),
+            linear_history: has("REQUIRED_LINEAR_HISTORY") || classic["requiresLinearHistory"] == true,
+        }
+    }
+}
+
 impl GitHub {
     pub fn facts(&self) -> Result<Facts> {
         let data = self.ask(&self.query(query!("facts", "repository"), json!({})))?;
@@ -69,22 +89,8 @@ impl GitHub {
     }
 
     pub fn rules(&self, branch: &Branch) -> Result<Rules> {
-        let found: Value = self.read(query!("rules"), json!({"base": branch.head_ref()}), "/repository/ref", None)?;
-        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-        let (classic, rules) = (&found["refUpdateRule"], list(&found["rules"]["nodes"]));
-        let has = |kind: &str| rules.iter().any(|rule| rule["type"] == kind);
-        let parameters = || rules.iter().map(|rule| &rule["parameters"]);
-        let by_rule =
-            parameters().flat_map(|rule| list(&rule["requiredStatusChecks"])).map(|check| check["context"].clone());
-        let required = list(&classic["requiredStatusCheckContexts"]).into_iter().chain(by_rule);
-        Ok(Rules {
-            required_checks: required.filter_map(|name| name.as_str().map(String::from)).collect(),
-            review_required: parameters()
-                .chain([classic])
-                .any(|rule| rule["requiredApprovingReviewCount"].as_u64() > Some(0)),
-            merge_queue: has("MERGE_QUEUE"),
-            linear_history: has("REQUIRED_LINEAR_HISTORY") || classic["requiresLinearHistory"] == true,
-        })
+        let variables = json!({"base": branch.head_ref()});
+        self.read(query!("rules", "protection"), variables, "/repository/ref", None).map(|found| Rules::of(&found))
     }
 
     /// Trusted means write access, or being the account that thirdshift acts as.

@@ -51,7 +51,11 @@ impl Notification {
             (Some(issue), _) => format!("{repo}{issue}"),
             (None, pass) => format!("{repo} {}", pass.map_or("", Pass::as_str)),
         };
-        let gist = summary.reason.as_ref().or(summary.title.as_ref()).map(|gist| format!(", {gist}"));
+        let gist = summary
+            .reason
+            .as_ref()
+            .or(summary.title.as_ref())
+            .map(|gist| format!(", {}", gist.trim_start_matches("the merge is held: ")));
         let subject = text::line(&format!("{outcome}: {name}{}", gist.unwrap_or_default()), 120);
 
         let issue = summary.repository.as_ref().zip(summary.issue).map(|(repo, issue)| repo.issue_url(issue));

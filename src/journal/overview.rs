@@ -46,6 +46,8 @@ pub struct Item<'a> {
 enum Subject {
     Issue(Number),
     Pass(Pass),
+    /// What a Pass paid a session for. A later one that only skips has not taken that up.
+    Review(Pass),
 }
 
 /// The items of records that are oldest first, in the same order, with Tickets after their Spec.
@@ -53,13 +55,16 @@ pub fn items(records: &[Record]) -> Vec<Item<'_>> {
     let mut newest = HashMap::new();
     for record in records {
         let issues = record.lanes.iter().filter(|lane| lane.run.is_some()).filter_map(|lane| lane.issue);
-        for subject in issues.map(Subject::Issue).chain(record.header.launch.pass.map(Subject::Pass)) {
+        let pass = record.header.launch.pass;
+        let review = pass.filter(|_| record.state() != State::Skipped).map(Subject::Review);
+        for subject in issues.map(Subject::Issue).chain(pass.map(Subject::Pass)).chain(review) {
             newest.insert((record.header.repository.folder(), subject), &record.folder);
         }
     }
     let mut items: Vec<_> = records.iter().flat_map(items_of).collect();
     for item in items.iter_mut().filter(|item| item.state != State::Running) {
-        let own = item.pass.filter(|_| item.issue.is_none() && item.state != State::Filed).map(Subject::Pass);
+        let own = item.pass.filter(|_| item.issue.is_none() && item.state != State::Filed);
+        let own = own.map(if item.spend.sessions > 0 { Subject::Review } else { Subject::Pass });
         let mut subjects = [item.issue, item.spec].into_iter().flatten().map(Subject::Issue).chain(own);
         item.superseded |= subjects
             .any(|subject| newest.get(&(item.repository.folder(), subject)).is_some_and(|newest| *newest != item.logs));
@@ -177,6 +182,8 @@ impl<'a> Item<'a> {
                 // What befell the whole command is told once, by the Spec.
                 State::Died | State::Stopped | State::CutShort => self.spec.is_none(),
                 State::Skipped => self.record.summary.as_ref().is_some_and(|summary| summary.holds_back),
+                // A Security run that recorded findings.
+                State::Done => self.hint.is_some(),
                 _ => false,
             }
     }

@@ -135,6 +135,10 @@ impl Summary {
                 (State::Filed, None)
             }
             Ending::Done(what) => (State::Done, Some(what)),
+            Ending::Recorded { what, url } => {
+                summary.hint = Some(format!("read them at {url}"));
+                (State::Done, Some(what))
+            }
             Ending::Skipped { reason, holds_back } => {
                 summary.holds_back = holds_back;
                 (State::Skipped, Some(reason))
@@ -182,7 +186,7 @@ impl Summary {
     /// What follows a failure's cause, each under its label: the hint, where the work is, how to go on, the log.
     pub fn details(&self) -> Vec<(&'static str, String)> {
         if self.result.is_success() {
-            return Vec::new();
+            return self.hint.iter().map(|hint| ("hint", hint.clone())).collect();
         }
         let pushed = match (&self.branch, &self.url) {
             (Some(branch), Some(url)) => Some(format!("on origin's branch {branch}, in {url}")),

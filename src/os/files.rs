@@ -69,3 +69,9 @@ pub fn read_in_pieces(path: &Path, mut take: impl FnMut(&[u8])) -> Result<()> {
     };
     read().context(format_args!("read {}", path.display()))
 }
+
+pub fn free_megabytes(folder: &Path) -> Result<u64> {
+    let disk =
+        rustix::fs::statvfs(folder).map_err(io::Error::from).context(format_args!("measure {}", folder.display()))?;
+    Ok(disk.f_bavail.saturating_mul(disk.f_frsize) / 1_000_000)
+}

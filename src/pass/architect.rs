@@ -63,7 +63,7 @@ pub fn architect(pass: &Pass<'_>, focus: Option<String>, plan_only: bool) -> Res
             (Some(Note::Fruitless { commit: seen, focus: on }), _) if seen == commit && on == focus => {
                 let base = &pass.base;
                 return Ok(Outcome::skipped(format!(
-                    "the review of {base} at {} gave nothing; it waits for a new commit or focus",
+                    "the review of {base} at {} failed or gave nothing; it waits for a new commit or focus",
                     commit.short()
                 )));
             }
@@ -79,6 +79,7 @@ pub fn architect(pass: &Pass<'_>, focus: Option<String>, plan_only: bool) -> Res
                     if failure.kind == Kind::Failed
                         && (shift.agent.spent().sessions > 0 || lease.crashes() >= CRASHES) =>
                 {
+                    let failure = failure.hint("the next commit, or another focus, is reviewed afresh");
                     return memo.write(&Note::Fruitless { commit, focus }).and(Err(failure));
                 }
                 Err(failure) => return Err(failure),
@@ -116,16 +117,7 @@ fn review(pass: &Pass<'_>, lease: &Lease, commit: &Commit, focus: Option<String>
         return Err(Failure::failed(format!("the last {CRASHES} Architect runs died")).hint("see what ends them"));
     }
     let open = trusted_issues(pass)?;
-    let prompt = Prompt {
-        issue: None,
-        spec: None,
-        branch: None,
-        base: pass.base.clone(),
-        pull_request: None,
-        commits: Vec::new(),
-        confidential: None,
-        task: Task::Architect { focus, open_issues: open.clone() },
-    };
+    let prompt = Prompt::bare(pass.base.clone(), Task::Architect { focus, open_issues: open.clone() });
     Worktree::throwaway(shift, NAME, commit, shift.settings.sandbox.always, |worktree| {
         let read = |handback: &_| {
             let proposal = Proposal::read(handback, &open)?;

@@ -55,10 +55,8 @@ pub fn follow_ups<'a>(pass: &Pass<'_>) -> Result<Vec<FollowUp<'a>>> {
 
 /// A follow-up merges only if the earlier Run would have, and is at least as careful as that was.
 fn as_before<'a>(pass: &Pass<'_>, issue: Number, base: Option<Branch>, asked: Asked) -> Order<'a> {
-    let mut order = Order::new(&pass.shift.settings, issue, base, Role::Picked);
-    order.merge = asked.merge;
-    order.confined |= asked.confined;
-    order.security_review |= asked.security_review;
+    let mut order = Order { merge: false, ..Order::new(&pass.shift.settings, issue, base, Role::Picked) };
+    order.also(asked);
     order
 }
 
@@ -84,7 +82,7 @@ fn crashed<'a>(pass: &Pass<'_>) -> Result<Vec<FollowUp<'a>>> {
                 shift.journal.warn(format!("{issue} is left for a person: its Run has died {times} times"));
                 shift.hub.relabel(*issue, &[FAILED], &[])?;
             }
-            run::abandon(shift, *issue)?;
+            run::abandon(shift, *issue);
         }
     }
     Ok(found)

@@ -11,6 +11,9 @@ use crate::run::worktree::Worktree;
 use crate::run::{self, Order, Role, trust};
 use crate::{os, spec, text};
 
+/// A skip says why for this many of the issues that are labelled ready and are not.
+const NAMED: usize = 5;
+
 pub fn pickup(pass: &Pass<'_>) -> Result<Outcome> {
     let Pass { shift, board, .. } = pass;
     let claims = sweep::sweep(pass)?;
@@ -34,12 +37,11 @@ pub fn pickup(pass: &Pass<'_>) -> Result<Outcome> {
     for issue in labelled {
         // A retry is no new issue: it adds no Claim, and takes a failure away.
         let limit = usage_hold.as_ref().or(full.as_ref().filter(|_| !issue.labels.has(FAILED)));
-        if limit.is_some() && held_back.is_some() || !ready::is_labelled_so(shift, issue) {
+        if limit.is_some() && held_back.is_some() {
             continue;
         }
-        if !trust::is_vouched_for(&shift.hub, issue)? {
-            let why = "nobody with write access has labelled it ready as it now stands";
-            search.left.push(format!("{} is left: {why}", issue.number));
+        if let Some(why) = ready::objection(shift, issue)? {
+            search.left.extend((search.left.len() < NAMED).then(|| format!("{} is left: {why}", issue.number)));
             continue;
         }
         held_back = held_back.or(limit.cloned());
@@ -103,7 +105,7 @@ impl Search<'_> {
             if issue.state == State::Open && !turned_down && issue.labels.for_people().is_none() {
                 shift.hub.relabel(issue.number, &[FAILED], &[])?;
             }
-            run::abandon(shift, issue.number)?;
+            run::abandon(shift, issue.number);
         }
         Ok(outcome)
     }
@@ -114,9 +116,9 @@ impl Search<'_> {
         if issue.labels.has(BASE_FIX) && shift.hub.trusts(issue.author.as_ref())? {
             order.base = shift.hub.dossier(issue.number)?.issue.key().and_then(run::branch_to_mend).or(order.base);
         }
-        let still_ready = |now: &Issue| match ready::is_ready(shift, now)? {
-            true => Ok(()),
-            false => Err(Failure::new(Kind::Taken, format!("{} is no longer ready", now.number))),
+        let still_ready = |now: &Issue| match ready::objection(shift, now)? {
+            Some(why) => Err(Failure::new(Kind::Taken, format!("{} is left: {why}", now.number))),
+            None => Ok(()),
         };
         self.attempt(issue, Order { recheck: Some(&still_ready), ..order }, "it is the lowest Ready issue")
     }

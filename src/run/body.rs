@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use regex::Regex;
+use pulldown_cmark::{Event, Parser, Tag};
+use regex::{Regex, regex};
 
 use crate::github::pulls::Pull;
 use crate::github::{BODY_LIMIT, MARKER, unmarked};
@@ -13,6 +14,7 @@ use crate::text;
 const DESCRIPTION: &str = "description";
 pub const CHECKLIST: &str = "tickets";
 pub const RECEIPT: &str = "receipt";
+const LONGEST_FENCE: usize = 16;
 
 fn markers(name: &str) -> (String, String) {
     (format!("{MARKER}{name} -->"), format!("{MARKER}end of {name} -->"))
@@ -69,6 +71,15 @@ pub fn compose(body: &str, description: Option<&str>, issue: Number, receipt: &s
         let closing = if closes.is_match(&body) { String::new() } else { format!("Closes {issue}") };
         join(&[&body, &closing, &wrap(RECEIPT, receipt)])
     };
-    let room = BODY_LIMIT.saturating_sub(finish(".").chars().count());
-    finish(&text::clip(description.map_or(current, unmarked).trim(), room))
+    let room = BODY_LIMIT.saturating_sub(finish(".").chars().count() + LONGEST_FENCE);
+    finish(&with_fence_closed(text::clip(description.map_or(current, unmarked).trim(), room)))
+}
+
+/// A code block left open would swallow `Closes #n`, where GitHub would not see it.
+fn with_fence_closed(text: String) -> String {
+    let probe = format!("{text}\n\nprobe");
+    let mut events = Parser::new(&probe).into_offset_iter();
+    let open = events.find(|(event, span)| matches!(event, Event::Start(Tag::CodeBlock(_))) && span.end == probe.len());
+    let fence = open.and_then(|(_, span)| regex!("^(`{3,16}|~{3,16})").find(&probe[span]));
+    fence.map_or(text.clone(), |fence| format!("{text}\n{}", fence.as_str()))
 }

@@ -19,16 +19,12 @@ use crate::text;
 impl Run<'_> {
     /// Pushes the head, unless origin has it. A hook's refusal gets a Repair.
     pub(super) fn push(&mut self) -> Result<Next> {
-        let git = self.worktree.git.clone();
+        let git = &self.worktree.git;
         if git.has_commits_in_submodules()? {
             return Err(Failure::failed("a submodule has commits that its own remote lacks")
                 .hint(format!("push them from {}", git.dir().display())));
         }
-        let pushed = self.publish();
-        if git.has_push_hook()? {
-            self.worktree.undo_side_effects()?;
-        }
-        match pushed? {
+        match self.publish_clean()? {
             Push::Done => Ok(Next::GoOn),
             Push::Behind | Push::Stale => Ok(Next::Again),
             Push::Refused(why) => Err(refused(&why)),
@@ -38,6 +34,15 @@ impl Run<'_> {
                 self.repair_rejection(RepairCause::PushHook, "the pre-push hook".into(), excerpt.finish(OUTPUT_BUDGET))
             }
         }
+    }
+
+    /// Pushes from a clean Worktree, and keeps it clean of whatever a hook leaves.
+    fn publish_clean(&mut self) -> Result<Push> {
+        let pushed = self.publish();
+        if self.worktree.git.has_push_hook()? {
+            self.worktree.undo_side_effects()?;
+        }
+        pushed
     }
 
     /// Every push of the Issue branch goes through here, and so past the check for secrets.
@@ -61,7 +66,7 @@ impl Run<'_> {
     /// Puts the branch on origin, up to date with its own Base branch, for Tickets to land on.
     pub fn publish_as_base(&mut self) -> Result<()> {
         while self.merge_in(&self.base.clone())? == Next::Again {}
-        match self.publish()? {
+        match self.publish_clean()? {
             Push::HookRefused(why) | Push::Refused(why) => Err(refused(&why)),
             _ => Ok(()),
         }
@@ -103,7 +108,9 @@ impl Run<'_> {
         }
         if was_draft || self.progress.watch.as_ref().is_none_or(|watch| watch.head != head) {
             // An agent or a person may have marked it ready a moment ago.
-            let unsure = self.progress.watch.is_none() && self.progress.never_draft.as_ref() != Some(&head);
+            let long_ready = self.progress.began_ready && self.started.elapsed() > self.shift.settings.pace.grace;
+            let unsure =
+                self.progress.watch.is_none() && !long_ready && self.progress.never_draft.as_ref() != Some(&head);
             self.progress.watch = Some(Watch::start(head, was_draft || unsure));
         }
         self.post_replies()?;

@@ -21,7 +21,13 @@ pub fn release(lease: Lease, journal: &Journal) {
 }
 
 /// Clears up after a dead Run that will not be continued. Its Worktree stays, for the work it may hold.
-pub fn abandon(shift: &Shift, issue: Number) -> Result<()> {
+pub fn abandon(shift: &Shift, issue: Number) {
+    if let Err(failure) = try_abandoning(shift, issue) {
+        shift.journal.warn(format!("could not clear the dead Lease of {issue}: {failure}"));
+    }
+}
+
+fn try_abandoning(shift: &Shift, issue: Number) -> Result<()> {
     let lease = Lease::named(shift, &issue.0.to_string())?;
     if let Some(mut record) = Record::read(shift, issue)?.filter(|record| !record.ended) {
         if let Err(failure) = Worktree::abandon(shift, &record.branch) {
@@ -57,9 +63,9 @@ impl Run<'_> {
         if told {
             release(lease, &journal);
         }
-        let circumstance = matches!(&ending, Ending::Failed(failure) if failure.kind == Kind::Circumstance);
-        (record.ended, record.built) = (told, record.built && circumstance);
-        record.parked = progress.pushed.filter(|_| gone && record.is_undelivered());
+        record.cut_short = matches!(&ending, Ending::Failed(failure) if failure.kind == Kind::Circumstance);
+        (record.ended, record.built) = (told, record.built && record.cut_short && (!gone || record.is_undelivered()));
+        record.parked = progress.pushed.filter(|_| gone && record.cut_short);
         if gone && record.parked.is_none() {
             record.remove();
         } else if let Err(failure) = record.save() {

@@ -58,7 +58,11 @@ impl Run<'_> {
                     return Ok(Next::Done(Ending::Ready));
                 }
                 Clearance::Held(reason) => {
-                    return Err(held(&reason).hint(format!("review and merge {} yourself", pull.url)));
+                    let hint = match holds.is_empty() && pull.review_required() && !pull.is_merge_queue_enabled {
+                        true => format!("have {} approved; `thirdshift pickup` then merges it", pull.url),
+                        false => format!("review and merge {} yourself", pull.url),
+                    };
+                    return Err(held(&reason).hint(hint));
                 }
                 Clearance::Merge(cleared) => return self.self_merge(&pull, &head, &holds, cleared),
                 Clearance::Blocked if started.elapsed() > pace.grace / 2 => {

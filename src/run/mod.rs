@@ -73,7 +73,7 @@ impl Run<'_> {
         self.journal.step(Phase::Own, format!("preparing {}", self.worktree.path().display()));
         let (claimed, prepared) = os::both(self.claiming(), || self.prepare_worktree());
         claimed.and(prepared)?;
-        if self.needs_building() {
+        if self.needs_building()? {
             self.book_security_review()?;
             build(self)?;
         }

@@ -91,6 +91,13 @@ impl<'a> Order<'a> {
         Asked { merge: self.merge, confined: self.confined, security_review: self.security_review }
     }
 
+    /// Adds what an earlier Run on the same work was asked.
+    pub fn also(&mut self, asked: Asked) {
+        self.merge |= asked.merge;
+        self.confined |= asked.confined;
+        self.security_review |= asked.security_review;
+    }
+
     pub fn siblings(&self) -> Option<&'a Siblings> {
         match self.role {
             Role::Ticket(siblings) => Some(siblings),

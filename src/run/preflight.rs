@@ -8,8 +8,9 @@ use super::record::Record;
 use super::security::finding_behind;
 use super::{Order, Role, Shift, trust};
 use crate::failure::{Failure, Kind, Result};
+use crate::git::Launch;
 use crate::github::State;
-use crate::github::issues::{Dossier, Issue};
+use crate::github::issues::{Dossier, Issue, Parent};
 use crate::github::pulls::Pull;
 use crate::github::repository::Facts;
 use crate::journal::Journal;
@@ -62,8 +63,11 @@ pub fn preflight<'a>(shift: &'a Shift, mut order: Order<'a>) -> Result<Plan<'a>>
         None => branches.select(),
     };
     pull.iter().try_for_each(|pull| trust::check_author(&shift.hub, pull))?;
-    let base = choose_base(shift, &journal, &order, asked_base, pull.as_ref())?;
     let earlier = earlier.and_then(|earlier| earlier.for_branch(&branch, &journal));
+    let earlier_base =
+        take_up(&mut order, earlier.as_ref(), pull.as_ref()).filter(|it| Some(it) != asked_base.as_ref());
+    earlier_base.iter().try_for_each(|base| shift.origin.fetch(&[base], &[]))?;
+    let base = choose_base(shift, &journal, &order, earlier_base.or(asked_base), pull.as_ref())?;
     order.confidential = finding_behind(&shift.hub, &issue)?;
     order.confined |= order.confidential.is_some();
     let plan = Plan { shift, order, journal, seat, earlier, facts, issue, branch, base, pull };
@@ -91,6 +95,20 @@ fn is_unfinished(
     record.is_some_and(|record| record.branch == pull.branch && !record.ended)
         || lease.is_some_and(|lease| lease.work.branch.as_ref() == Some(&pull.branch))
         || order.siblings().is_some() && order.base.as_ref() == Some(&pull.base) && never_closed()
+}
+
+/// Unless a person asks anew, what was cut short goes on where it was, and as it was asked for. Returns its base.
+fn take_up(order: &mut Order<'_>, record: Option<&Record>, pull: Option<&Pull>) -> Option<Branch> {
+    if matches!(order.role, Role::Named) || !order.attempts.is_empty() {
+        return None;
+    }
+    let receipt = pull.and_then(|pull| Receipt::read(&pull.body)).filter(|receipt| receipt.resume.is_some());
+    let record = record.filter(|record| record.cut_short && matches!(order.role, Role::Picked));
+    order.entry = receipt.as_ref().and_then(|receipt| receipt.resume).unwrap_or(order.entry);
+    for asked in receipt.map(|receipt| receipt.asked).into_iter().chain(record.map(|record| record.asked)) {
+        order.also(asked);
+    }
+    record?.base.clone()
 }
 
 fn choose_base(
@@ -139,24 +157,35 @@ impl Plan<'_> {
     }
 
     fn check_base(&self) -> Result<()> {
-        let (git, base) = (self.shift.git(), &self.base);
-        let publish = format!("`git push origin {base}`");
+        let base = &self.base;
         if *base == self.branch {
             return Err(Failure::refused(format!(
                 "{base} is this issue's own branch, so it cannot be the Base branch"
             ))
             .hint("check out the branch to build on, or name it with `--base`"));
         }
-        if git.on_origin(base)?.is_none() {
-            return Err(Failure::refused(format!("the Base branch {base} is not on origin"))
-                .hint(format!("publish it with {publish}, or name another with `--base`")));
+        self.shift.check_on_origin(base)?;
+        // Only a person's own command could be meant to build on what they have here, or be a slip.
+        if matches!(self.order.role, Role::Named) {
+            self.shift.check_not_ahead(base)?;
+            self.check_not_a_ticket()?;
         }
-        // Only a person's own command could be meant to build on what they have here.
-        if matches!(self.order.role, Role::Named) && git.resolve(&base.head_ref())?.is_some() {
-            let ahead = git.commits(&[&base.head_ref(), "--not", &base.origin_ref()])?.len();
-            if ahead > 0 {
-                let cause = format!("{base} is ahead of origin by {}", crate::text::count(ahead, "unpushed commit"));
-                return Err(Failure::refused(cause).hint(format!("publish them with {publish}")));
+        Ok(())
+    }
+
+    /// A Ticket's branch holds what has landed on its Spec's, which must not get out past the Spec PR.
+    fn check_not_a_ticket(&self) -> Result<()> {
+        let git = self.shift.git();
+        let spec = self.issue.parent.filter(|_| self.pull.is_none() && self.order.base.is_none());
+        let Some((Parent { number: spec }, tip)) = spec.zip(git.on_origin(&self.branch)?) else { return Ok(()) };
+        let first = Branch::of_issue(spec, 1);
+        self.shift.origin.fetch(&[&first], &[])?;
+        let own = git.commits_beyond(&tip, &[], &self.base)?;
+        for branch in git.origin_branches(&first.0)?.iter().filter(|it| it.issue().is_some_and(|(of, _)| of == spec)) {
+            if git.commits_beyond(&git.tip_on_origin(branch)?, &[], &self.base)?.iter().any(|it| own.contains(it)) {
+                let cause =
+                    format!("{} is a Ticket, and {} holds unfinished work of its Spec", self.issue.number, self.branch);
+                return Err(Failure::refused(cause).hint(format!("run the Spec with `thirdshift {}`", spec.0)));
             }
         }
         Ok(())
@@ -177,7 +206,9 @@ impl Plan<'_> {
             return Err(Failure::refused(format!("{branch} is checked out in {}", other.display()))
                 .hint("switch that checkout to another branch"));
         }
-        if !ours && path.symlink_metadata().is_ok() {
+        let another_clones =
+            || path.join(".git").exists() && Launch::find(&path).is_ok_and(|it| it.common != launch.common);
+        if path.symlink_metadata().is_ok() && (!ours || another_clones()) {
             return Err(Failure::refused(format!("{} is in the way of the Worktree", path.display())).hint("move it"));
         }
         Ok(())

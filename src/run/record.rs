@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Shift;
 use super::feedback::Reply;
+use super::{Asked, Shift};
 use crate::failure::Result;
 use crate::github::findings::Finding;
 use crate::journal::Journal;
@@ -24,6 +24,12 @@ pub struct Record {
     /// The Run ended in order, and kept the Worktree on purpose.
     #[serde(default)]
     pub ended: bool,
+    /// Its ending was not the fault, so a Pass goes on from here with the same base and options.
+    #[serde(default)]
+    pub cut_short: bool,
+    pub base: Option<Branch>,
+    #[serde(default)]
+    pub asked: Asked,
     /// The Worktree is gone. The rest holds for as long as origin's branch is at this commit.
     pub parked: Option<Commit>,
     /// The work is on the branch, so no session need be paid for it again.
@@ -55,6 +61,9 @@ impl Record {
             branch: branch.clone(),
             worktree: shift.beside(&branch.0),
             ended: false,
+            cut_short: false,
+            base: None,
+            asked: Asked::default(),
             parked: None,
             built: false,
             description: None,
@@ -87,7 +96,7 @@ impl Record {
 
     /// Whether it holds what an agent was paid for and GitHub does not have.
     pub fn is_undelivered(&self) -> bool {
-        self.built && (self.description.is_some() || !self.replies.is_empty())
+        self.description.is_some() || !self.replies.is_empty()
     }
 
     pub fn save(&self) -> Result<()> {

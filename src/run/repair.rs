@@ -25,7 +25,7 @@ impl Run<'_> {
     pub(super) fn repair(&mut self, cause: RepairCause, task: Task) -> Result<()> {
         let ((name, unsettled), budget) = (words(cause), self.shift.settings.limits.repairs);
         if self.progress.repairs >= budget {
-            let hint = format!("{} did not settle it; see what they tried in the logs", text::count(budget, "Repair"));
+            let hint = format!("`thirdshift logs {}` shows what was tried", self.issue.number.0);
             return Err(Failure::failed(format!("repairs exhausted: {unsettled}")).hint(hint));
         }
         self.shift.agent.affordable()?;
@@ -50,7 +50,10 @@ impl Run<'_> {
     pub(super) fn repair_rejection(&mut self, cause: RepairCause, by: String, output: String) -> Result<Next> {
         let head = self.worktree.git.head()?;
         if self.progress.repaired_in_vain == Some((cause, head.clone())) {
-            return Err(Failure::failed(format!("{} after a Repair that changed nothing", words(cause).1))
+            let mut last: Vec<_> = output.lines().rev().take(2).filter(|_| self.order.confidential.is_none()).collect();
+            last.reverse();
+            let cause = format!("{} after a Repair that changed nothing: {}", words(cause).1, last.join(" "));
+            return Err(Failure::failed(text::line(cause.trim_end_matches([':', ' ']), 400))
                 .hint("the Repair's log says what it found"));
         }
         self.repair(cause, Task::Rejected { by, output })?;
@@ -64,8 +67,11 @@ impl Run<'_> {
         let git = &self.worktree.git;
         let Some(from) = &self.record.repair_from else { return Ok(()) };
         let rewritten = !git.contains("HEAD", from)?;
-        let patches =
-            if rewritten && !git.was_amended(from)? { self.patches_of_rewrite(from)? } else { git.own_patches(from)? };
+        let patches = match rewritten.then(|| git.amended(from)).transpose()? {
+            None => git.own_patches(from)?,
+            Some(Some(amended)) => [vec![git.patch_between(from, &amended, &[])?], git.own_patches(&amended)?].concat(),
+            Some(None) => self.patches_of_rewrite(from)?,
+        };
         let found = patches.iter().flat_map(|patch| guard::weakenings(patch));
         let found: Vec<_> = found.map(|weakening| format!("a Repair {weakening}")).collect();
         if rewritten && git.is_published(from)? {
@@ -85,7 +91,7 @@ impl Run<'_> {
         let before = git.changed_between(&git.fork_point(&from.0, &self.base)?.0, &from.0)?;
         let now = git.changed_since(&git.merged_base(&self.base)?)?;
         if before.iter().all(|file| now.contains(file)) {
-            return Ok(vec![git.patch_of(from, &now)?]);
+            return Ok(vec![git.patch_between(from, &git.head()?, &now)?]);
         }
         let (dropped, saved) = (git.head()?, self.journal.rescue_folder()?);
         let saved = saved.join(format!("{}.patch", dropped.short()));

@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use chrono::Utc;
 
+use super::receipt::Receipt;
 use super::{Run, state};
 use crate::ci::{Check, Expectations, Green, Lookout, Snapshot, Verdict, Watch};
 use crate::failure::{Failure, Result};
@@ -48,6 +49,8 @@ pub(super) struct Progress {
     pub taken: Option<Commit>,
     /// A head that no draft has had, so that all of its checks count.
     pub never_draft: Option<Commit>,
+    /// The pull request was there, and ready, when the Run began.
+    pub began_ready: bool,
     pub verified: Option<Commit>,
     /// The head on which a security fix's reproduction no longer works.
     pub proven: Option<Commit>,
@@ -63,6 +66,14 @@ pub(super) struct Progress {
     pub refused: Option<(Commit, Option<Commit>)>,
     /// A secret was found, so the Worktree stays for a person to look at.
     pub leak: AtomicBool,
+}
+
+impl Progress {
+    pub fn new(pull: Option<&Pull>, receipt: &Receipt) -> Self {
+        let began_ready = pull.is_some_and(|pull| !pull.is_draft);
+        let never_draft = receipt.tested.as_ref().filter(|_| began_ready).map(|tested| tested.head.clone());
+        Self { never_draft, began_ready, ..Self::default() }
+    }
 }
 
 impl Run<'_> {
@@ -98,9 +109,8 @@ impl Run<'_> {
         let hub = &self.shift.hub;
         let previous =
             || self.pull.as_ref().zip(self.progress.pushed.as_ref()).map(|(pull, head)| hub.checks(head, pull.number));
-        let (history, (rules, previous)) =
-            os::both(|| hub.history(&self.base), || os::both(|| hub.rules(&self.base), previous));
-        let mut expected = Expectations::new(rules?.required_checks, &history?);
+        let (history, previous) = os::both(|| hub.history(&self.base), previous);
+        let mut expected = Expectations::new(&history?);
         expected.red_before = self.receipt.red_before.clone();
         if let Some(previous) = previous.transpose()?.map(|(reports, _)| Snapshot::of(&reports, &[])) {
             let had_its_time =

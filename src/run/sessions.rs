@@ -54,6 +54,7 @@ impl Run<'_> {
         let was_merging = git.is_merging()?;
         let offered = self.record.description.clone().or(self.pull.as_ref().map(body::description));
         let offered = offered.filter(|description| !description.body.is_empty());
+        self.worktree.redo_setup_edits()?;
         handback.clear()?;
         offered.iter().try_for_each(|description| handback.offer(description))?;
         let offered = handback.description().ok().flatten();
@@ -64,6 +65,7 @@ impl Run<'_> {
             base: self.base.clone(),
             pull_request: self.pull.as_ref().map(|pull| pull.url.clone()),
             commits: git.summaries(&format!("{}..HEAD", self.base.origin_ref()))?,
+            verify: self.shift.settings.worktree.verify.clone(),
             confidential: self.order.confidential.as_ref().map(Finding::details),
             task,
         };

@@ -13,6 +13,7 @@ use crate::names::{Branch, Repo};
 use crate::patience::Patience;
 use crate::session::Agent;
 use crate::settings::{MergeMethod, Settings};
+use crate::text;
 
 pub struct Shift {
     pub settings: Settings,
@@ -50,7 +51,7 @@ impl Shift {
 
     /// Where the Worktree called `name` goes.
     pub fn beside(&self, name: &str) -> PathBuf {
-        self.origin.launch.beside(&format!("{}-{name}", self.hub.repo.name))
+        self.origin.launch.beside(&self.hub.repo.name, name)
     }
 
     /// Whether the Harness is on PATH and logged in. It is asked once.
@@ -79,6 +80,27 @@ impl Shift {
             let why = if facts.is_archived { "it is archived" } else { "it has no write access" };
             return Err(Failure::refused(format!("gh's account cannot push to {}: {why}", self.hub.repo))
                 .hint("get write access, or change the account with `gh auth login`"));
+        }
+        Ok(())
+    }
+
+    /// By what was last fetched.
+    pub fn check_on_origin(&self, base: &Branch) -> Result<()> {
+        if self.git().on_origin(base)?.is_some() {
+            return Ok(());
+        }
+        let hint = match base.0.strip_prefix("origin/") {
+            Some(name) => format!("name it as origin does: `--base {name}`"),
+            None => format!("publish it with `git push origin {base}`, or name another with `--base`"),
+        };
+        Err(Failure::refused(format!("the Base branch {base} is not on origin")).hint(hint))
+    }
+
+    pub fn check_not_ahead(&self, base: &Branch) -> Result<()> {
+        let ahead = self.git().commits(&["--ignore-missing", &base.head_ref(), "--not", &base.origin_ref()])?.len();
+        if ahead > 0 {
+            let cause = format!("{base} is ahead of origin by {}", text::count(ahead, "unpushed commit"));
+            return Err(Failure::refused(cause).hint(format!("publish them with `git push origin {base}`")));
         }
         Ok(())
     }

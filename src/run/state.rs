@@ -7,16 +7,15 @@ use super::receipt::Receipt;
 use super::record::Record;
 use super::round::Progress;
 use super::worktree::Worktree;
-use super::{Entry, Order, Plan, Role, Shift, claim, ending, trust};
+use super::{Entry, Order, Plan, Shift, claim, ending, trust};
 use crate::failure::{Failure, Kind, Result};
 use crate::github::State;
 use crate::github::issues::Issue;
-use crate::github::labels::IN_PROGRESS;
 use crate::github::pulls::Pull;
 use crate::github::repository::Facts;
 use crate::journal::{Event, Journal};
 use crate::names::Branch;
-use crate::os::{self, interrupt};
+use crate::os::interrupt;
 use crate::session::Subject;
 
 pub struct Run<'a> {
@@ -44,23 +43,24 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     /// Takes the Lease. If this fails, nothing has been written.
     pub(super) fn begin(plan: Plan<'a>) -> Result<Self> {
-        let Plan { shift, mut order, journal, seat, earlier, facts, mut issue, branch, base, pull } = plan;
+        let Plan { shift, order, journal, seat, earlier, facts, mut issue, branch, base, pull } = plan;
         let (merge, confined, labels) = (order.merge, order.confined, claim::labels_of(&issue));
         let spec = order.siblings().map(|siblings| siblings.spec);
         let work = Work { branch: Some(branch.clone()), base: Some(base.clone()), spec, asked: order.asked(), labels };
-        let claims = spec.is_none();
-        let (_, lease) =
-            os::both(|| claims.then(|| shift.hub.find_label(IN_PROGRESS)), || Lease::take(shift, seat, work));
-        let lease = lease?;
+        let lease = Lease::take(shift, seat, work)?;
 
         let mut record = earlier.unwrap_or_else(|| Record::new(shift, issue.number, &branch));
+        let mut before =
+            pull.iter().filter_map(|pull| Receipt::read(&pull.body)).map(|it| it.asked).chain([record.asked]);
+        record.security_review_due |= order.security_review && !before.any(|asked| asked.security_review);
+        (record.base, record.asked) = (Some(base.clone()), order.asked());
         let mut settle_in = || {
             if let Some(recheck) = order.recheck {
                 issue = shift.hub.dossier(issue.number)?.issue;
                 recheck(&issue)?;
             }
             let subject = trust::subject(&shift.hub, &issue)?;
-            (record.ended, record.parked) = (false, None);
+            (record.ended, record.cut_short, record.parked) = (false, false, None);
             record.save()?;
             Ok((subject, Worktree::reserve(shift, &journal, &branch.0, Some(branch.clone()), confined)?))
         };
@@ -76,13 +76,7 @@ impl<'a> Run<'a> {
         journal.record(Event::RunStarted { title, branch: branch.clone(), base: base.clone(), merge, spec, confined });
         pull.iter().for_each(|pull| journal.record(Event::PullRequest { url: pull.url.clone() }));
         let receipt = Receipt::carried_over(pull.as_ref(), &order);
-        // Unless a person asks for it anew, what was cut short goes on where it was.
-        if !matches!(order.role, Role::Named) && order.attempts.is_empty() {
-            order.entry = pull.as_ref().and_then(|pull| Receipt::read(&pull.body)?.resume).unwrap_or(order.entry);
-        }
-        let (mut progress, started) = (Progress::default(), Instant::now());
-        let tested = receipt.tested.as_ref().filter(|_| pull.as_ref().is_some_and(|pull| !pull.is_draft));
-        progress.never_draft = tested.map(|tested| tested.head.clone());
+        let (progress, started) = (Progress::new(pull.as_ref(), &receipt), Instant::now());
         Ok(Self {
             shift,
             order,
@@ -121,18 +115,15 @@ impl<'a> Run<'a> {
     }
 
     /// False where the branch already has the work, and a session would be paid for nothing.
-    pub(super) fn needs_building(&mut self) -> bool {
-        if self.issue.sub_issues.open() > 0 {
+    pub(super) fn needs_building(&mut self) -> Result<bool> {
+        if self.issue.sub_issues.open() > 0 || self.record.built && self.has_unanswered_feedback()? {
             self.record.built = false;
-            return true;
-        }
-        let resumed = self.order.entry == Entry::RepairLoop && self.pull.is_some();
-        if resumed && !self.record.built {
+        } else if self.order.entry == Entry::RepairLoop && self.pull.is_some() && !self.record.built {
             // Whatever came after the last delivered head has been seen by no agent.
             self.record.reviewed_to = self.record.reviewed_to.take().or(self.receipt.own_head.clone());
             self.record.built = true;
         }
-        !self.record.built
+        Ok(!self.record.built)
     }
 
     pub(super) fn is_merged(&self) -> bool {
@@ -165,15 +156,11 @@ impl<'a> Run<'a> {
 
     /// The pull request as it is now. One that an agent opened is found by its branch.
     pub fn current_pull(&self) -> Result<Option<Pull>> {
-        match &self.pull {
-            Some(known) => self.shift.hub.pull(known.number).map(Some),
-            None => Ok(self
-                .shift
-                .hub
-                .pulls_from(&self.branch)?
-                .into_iter()
-                .max_by_key(|p| (p.state == State::Open, p.number))),
+        if let Some(known) = &self.pull {
+            return self.shift.hub.pull(known.number).map(Some);
         }
+        let all = self.shift.hub.pulls_from(&self.branch)?;
+        Ok(all.into_iter().max_by_key(|pull| (pull.state == State::Open, pull.number)))
     }
 }
 

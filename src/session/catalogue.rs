@@ -34,16 +34,7 @@ pub fn catalogue() -> String {
 }
 
 fn sessions() -> [(&'static str, Prompt); 12] {
-    let pass = |task| Prompt {
-        issue: None,
-        spec: None,
-        branch: None,
-        base: Branch(hole("base")),
-        pull_request: None,
-        commits: Vec::new(),
-        confidential: None,
-        task,
-    };
+    let pass = |task| Prompt::bare(Branch(hole("base")), task);
     let fresh = |task| Prompt { issue: Some(subject("issue")), branch: Some(Branch(hole("branch"))), ..pass(task) };
     let open = |task| Prompt { pull_request: Some(hole("pull request URL")), commits: one("commit"), ..fresh(task) };
     let implement = || Task::Implement { feedback: Vec::new() };
@@ -51,7 +42,7 @@ fn sessions() -> [(&'static str, Prompt); 12] {
     let failed = vec![FailedCheck { name: hole("check"), url: Some(hole("link")), excerpt: hole("log excerpt") }];
     let open_issues = vec![(Number(1), hole("title"))];
     [
-        ("Implement", fresh(implement())),
+        ("Implement", Prompt { verify: Some(hole("worktree.verify")), ..fresh(implement()) }),
         ("Continuation with review feedback", open(Task::Implement { feedback })),
         ("Ticket", Prompt { spec: Some(subject("Spec")), ..fresh(implement()) }),
         ("Security fix", Prompt { confidential: Some(hole("finding")), ..fresh(implement()) }),

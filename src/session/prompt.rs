@@ -57,6 +57,8 @@ pub struct Prompt {
     pub pull_request: Option<String>,
     /// The branch's commits so far, a line each.
     pub commits: Vec<String>,
+    /// The command that a head must pass.
+    pub verify: Option<String>,
     /// A Security finding, which must reach nothing public.
     pub confidential: Option<String>,
     pub task: Task,
@@ -136,6 +138,12 @@ impl Task {
 }
 
 impl Prompt {
+    /// For a task on the Base branch itself, with no issue.
+    pub fn bare(base: Branch, task: Task) -> Self {
+        let (issue, spec, branch, pull_request, commits, verify, confidential) = Default::default();
+        Self { issue, spec, branch, base, pull_request, commits, verify, confidential, task }
+    }
+
     pub(super) fn text(&self, harness: HarnessName, plugin: &Path, handback: &Path) -> String {
         self.page(harness, plugin, handback).text()
     }

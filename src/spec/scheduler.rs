@@ -169,7 +169,7 @@ impl Scheduler<'_, '_> {
                 .collect();
             let total = text::count(self.graph.tickets().len(), "Ticket");
             return Err(Failure::failed(format!("{} of {total} did not land: {}", undone.len(), reasons.join("; ")))
-                .hint("see to them; running again does only what is left"));
+                .hint("`thirdshift logs <ticket>` shows a Ticket's sessions; running the Spec again does only what is left"));
         }
         if self.graph.tickets().len() < self.spec.issue.sub_issues.total {
             let total = self.spec.shift.hub.dossier(self.spec.issue.number)?.issue.sub_issues.total;

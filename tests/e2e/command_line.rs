@@ -31,6 +31,8 @@ fn a_usage_error_shows_the_help_and_ends_with_the_mistake() {
     let world = World::new();
     for (arguments, mistake) in [
         ("stauts", "did you mean `thirdshift status`?"),
+        ("log 7", "did you mean `thirdshift logs`?"),
+        ("architect merge", "a Pass takes `--merge`"),
         ("7 merge", "`merge` goes before the issue"),
         ("merge 7 --merge", "`--merge` goes before the issue"),
         ("merge --no-merge 7", "contradict"),

@@ -117,6 +117,16 @@ fn every_line_that_setup_comments_out_works_when_uncommented() {
 }
 
 #[test]
+fn setup_leaves_the_last_tables_comments_with_it() {
+    let world = World::new();
+    world.config("[harness.claude]\nmodel = 'opus'\n# effort = 'max'\n");
+
+    world.run("setup --defaults").exits(0);
+
+    assert_has(&fs::read_to_string(path(&world)).unwrap(), "model = 'opus'\n# effort = 'max'\n");
+}
+
+#[test]
 fn setup_needs_a_terminal_and_a_sound_file() {
     let world = World::new();
     world.run("setup").refused("--defaults");

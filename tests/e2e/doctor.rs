@@ -152,3 +152,10 @@ fn the_mail_login_is_tried_and_a_test_message_arrives() {
     world.run("doctor --test-message").exits(0);
     assert_has(&server.messages()[0], "Subject: Test: thirdshift can reach you");
 }
+
+#[test]
+fn a_checkout_that_a_run_would_refuse_is_a_warning() {
+    let world = sound_world();
+    world.sh("git commit -q --allow-empty -m Unpushed");
+    diagnosis(&world, "doctor", "warn  base", "git push origin main");
+}

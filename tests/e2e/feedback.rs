@@ -117,3 +117,13 @@ fn replies_survive_a_shutdown_after_the_session() {
     assert!(world.run("pickup").ready().sessions.is_empty());
     assert!(world.pr().threads[0].resolved);
 }
+
+#[test]
+fn feedback_that_comes_after_a_crash_gets_its_session_before_any_merge() {
+    let world = World::new();
+    world.before(CI_READ, |world| world.signal(Signal::KILL));
+    world.run("merge 7");
+    world.github(|hub| hub.comment(100, OPERATOR, "/thirdshift rename the counter")).unwrap();
+
+    assert_has(&world.run("merge 7").merged().sessions[0].prompt, "rename the counter");
+}

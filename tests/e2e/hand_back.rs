@@ -59,3 +59,11 @@ fn a_blocked_file_that_links_elsewhere_blocks_without_being_followed() {
     assert_lacks(&outcome.printed(), "Private");
     assert_lacks(&world.issue(7).comments.pop().unwrap().body, "Private");
 }
+
+#[test]
+fn a_code_block_left_open_does_not_swallow_what_follows_the_description() {
+    let world = World::new();
+    world.agent(&[r"implement; printf '# Count\n\nSee:\n\n~~~~sh\nmake test' | hand_back pr.md"]);
+
+    assert_has(&world.run("7").ready().pr().body, "make test\n~~~~\n");
+}

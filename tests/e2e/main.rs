@@ -45,6 +45,5 @@ mod session_limits;
 mod session_processes;
 mod spec;
 mod status;
-mod tools;
 mod verdict;
 mod wayward;

@@ -8,7 +8,9 @@ use std::process::{Child, Stdio};
 use serde_json::Value;
 
 use crate::support::*;
-use crate::tools::tool;
+
+/// The system's own, which sees the system's packages.
+const PYTHON: &str = "/usr/bin/python3";
 
 const TO_A_FILE: &str = "notify.command = \"cat >> ~/told\"\n";
 
@@ -30,13 +32,10 @@ pub struct MailServer {
 
 impl MailServer {
     pub fn start(world: &World) -> Option<Self> {
-        let python = |program: &PathBuf| world.program(&world.machine, program);
-        let has_server =
-            |program: &PathBuf| python(program).args(["-c", "import aiosmtpd"]).output().unwrap().status.success();
-        let program = tool("Python's aiosmtpd", &["/usr/bin/python3", "python3"], has_server)?;
+        can_run(PYTHON, &["-c", "import aiosmtpd"]).then_some(())?;
         let inbox = world.root.join("inbox");
         fs::create_dir(&inbox).unwrap();
-        let mut server = python(&program);
+        let mut server = world.program(&world.machine, PYTHON);
         // Without the world's variables, it is not taken for a process that a Run left behind.
         server.env_clear().args(["-c", include_str!("smtp_server.py")]).arg(&inbox);
         let mut process = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();

@@ -137,7 +137,7 @@ pub fn a_night(world: &World) {
 
     let mut failed = pickup("shipping", 410, 51, "Split parcels that are over the carrier's weight limit");
     failed.session(36).ci(16).repair("ci", 14).ci(15).repair("ci", 11).ci(17).repair("ci", 9).ci(16);
-    failed.fail("failed", "repairs exhausted: CI red", Some("the check `integration` is still red")).end("failed");
+    failed.fail("failed", "repairs exhausted: CI red", Some("`thirdshift logs 51` shows what was tried")).end("failed");
 
     let mut limited = pickup("widgets", 310, 231, "Export the stock list as CSV");
     limited.session(18).step("waiting", "waiting for the usage limit to reset", 96).session(21).ci(11);
@@ -147,8 +147,8 @@ pub fn a_night(world: &World) {
     held.session(22).ci(12).repair("verify", 6).ci(11);
     held.fail(
         "held",
-        "it changes the protected path migrations/0042_orders.sql",
-        Some("review it and merge it yourself"),
+        "the merge is held: it changes migrations/0042_orders.sql, under `merge.protect`",
+        Some("review and merge https://github.com/acme/widgets/pull/334 yourself"),
     );
     held.end("held");
     pickup("shipping", 100, 53, "Show the tracking link in the dispatch email")

@@ -91,8 +91,12 @@ fn what_a_stranger_labelled_or_changed_is_left() {
     let mut renamed = ready(10);
     renamed.renames.push(crate::fakes::hub::Act::now(STRANGER));
     world.file(renamed);
+    world.file(Issue::new(11).labelled_by(OPERATOR, "ready-for-agent", now()));
 
-    world.run("pickup").skipped("nothing to do");
+    world
+        .run("pickup")
+        .skipped("#9 is left: nobody with write access")
+        .says("#11 is left: it was labelled less than 5m");
 }
 
 #[test]
@@ -274,4 +278,15 @@ fn a_teammate_can_vouch_for_a_strangers_edit_after_a_claim() {
     world.file(issue);
 
     assert_has(&world.run("pickup --dry-run").exits(0).printed(), "issue: #7");
+}
+
+#[test]
+fn a_run_that_a_shutdown_cut_short_goes_on_with_its_base_and_its_merge() {
+    let world = world();
+    world.push("develop", &[("develop.txt", "new")]);
+    world.at("shutdown", |world| world.signal(Signal::TERM));
+    world.agent(&["change half.txt; pause shutdown; hang", "implement"]);
+    world.run("merge --base develop 7").failed("interrupted");
+
+    assert_eq!(world.run("pickup").merged().pr().base, "develop");
 }

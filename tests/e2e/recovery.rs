@@ -178,7 +178,9 @@ fn a_lock_that_a_power_cut_left_on_origins_ref_is_cleared() {
 fn after_a_crash_in_setup_there_is_a_teardown_and_what_setup_left_is_no_work() {
     let world = World::new();
     let setup = "echo up >> ~/log; echo x > built.txt; echo x > shared.txt; mkdir ~/once && sleep 600; true";
-    world.config(&format!("[worktree]\nsetup = '{setup}'\nteardown = 'echo down >> ~/log'"));
+    world.config(&format!(
+        "[worktree]\nverify = 'grep x shared.txt'\nsetup = '{setup}'\nteardown = 'echo down >> ~/log'"
+    ));
     let first = world.start("7");
     world.until(|world| world.machine.home.join("once").exists());
     first.signal(Signal::KILL);

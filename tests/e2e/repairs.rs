@@ -188,7 +188,8 @@ fn a_local_check_that_a_repair_cannot_help_gets_one_more_try_and_no_second_repai
     world.config("worktree.verify = 'echo >> ~/tries; false'");
     world.agent(&["implement", "true"]);
 
-    assert_eq!(world.run("7").failed("a Repair that changed nothing").sessions.len(), 2);
+    assert_eq!(world.run("7").failed("a Repair that changed nothing: (it exited 1)").sessions.len(), 2);
+    assert_has(&world.session(1).prompt, "`echo >> ~/tries; false` passes");
     assert_eq!(world.sh("wc -l < ~/tries").trim(), "2");
 }
 

@@ -5,7 +5,6 @@ use std::process::Command;
 use std::{env, fs};
 
 use crate::support::*;
-use crate::tools::tool;
 
 /// The clone, moved to a path that needs every kind of quoting.
 fn awkward_clone(world: &World) -> PathBuf {
@@ -50,10 +49,9 @@ fn the_cron_line_takes_an_issue_in_crons_bare_environment() {
 #[test]
 fn the_systemd_units_install_and_verify() {
     let world = World::new();
-    let Some(analyze) = cfg!(target_os = "linux").then(|| tool("systemd", &["systemd-analyze"], |_| true)).flatten()
-    else {
+    if !can_run("systemd-analyze", &["--version"]) {
         return;
-    };
+    }
     for name in ["systemctl", "loginctl"] {
         write_script(&world.stage.bin().join(name), r#"echo "$@" >> ~/asked"#);
     }
@@ -66,7 +64,7 @@ fn the_systemd_units_install_and_verify() {
         let name = format!("thirdshift-{pass}-acme-widgets");
         let units =
             ["service", "timer"].map(|kind| world.machine.home.join(format!(".config/systemd/user/{name}.{kind}")));
-        passes_silently(world.program(&world.machine, &analyze).current_dir(&clone).arg("verify").args(units));
+        passes_silently(world.program(&world.machine, "systemd-analyze").current_dir(&clone).arg("verify").args(units));
         assert_has(
             &fs::read_to_string(world.machine.home.join("asked")).unwrap(),
             &format!("enable --now {name}.timer"),
@@ -77,7 +75,9 @@ fn the_systemd_units_install_and_verify() {
 #[test]
 fn the_launchd_entry_is_a_property_list_with_the_clones_path() {
     let world = World::new();
-    let Some(python) = tool("python3", &["/usr/bin/python3", "python3"], |_| true) else { return };
+    if !can_run("python3", &["--version"]) {
+        return;
+    }
     let clone = awkward_clone(&world);
     let plist = world.root.join("entry.plist");
     fs::write(&plist, entry(&world, "schedule launchd architect", &clone)).unwrap();
@@ -85,14 +85,17 @@ fn the_launchd_entry_is_a_property_list_with_the_clones_path() {
     let check = "import plistlib, sys; job = plistlib.load(open(sys.argv[1], 'rb'))
 assert job['WorkingDirectory'] == sys.argv[2] and job['ProgramArguments'][1] == 'architect', job
 assert job['StartCalendarInterval']['Hour'] == 1 and job['EnvironmentVariables']['PATH'], job";
-    passes_silently(world.program(&world.machine, python).current_dir(&clone).args(["-c", check]).args([plist, clone]));
+    passes_silently(
+        world.program(&world.machine, "python3").current_dir(&clone).args(["-c", check]).args([plist, clone]),
+    );
 }
 
 #[test]
 fn the_actions_workflow_passes_actionlint() {
     let world = World::new();
-    let cached = format!("{}/.cache/actionlint/bin/actionlint", env::var("HOME").unwrap_or_default());
-    let Some(actionlint) = tool("actionlint", &["actionlint", &cached], |_| true) else { return };
+    if !can_run("actionlint", &["--version"]) {
+        return;
+    }
 
     for (harness, pass) in [("claude", "pickup"), ("codex", "architect"), ("opencode", "secure")] {
         world.config(&format!("harness.default = \"{harness}\""));
@@ -100,7 +103,7 @@ fn the_actions_workflow_passes_actionlint() {
         assert_has(&workflow, &format!("thirdshift {pass} --harness {harness}"));
         assert_has(&workflow, "GH_TOKEN: ${{ secrets.THIRDSHIFT_GH_TOKEN }}");
         fs::write(world.root.join("workflow.yml"), workflow).unwrap();
-        passes_silently(world.program(&world.machine, &actionlint).arg(world.root.join("workflow.yml")));
+        passes_silently(world.program(&world.machine, "actionlint").arg(world.root.join("workflow.yml")));
     }
 }
 

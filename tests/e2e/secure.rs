@@ -76,6 +76,8 @@ fn findings_become_draft_advisories_that_say_what_was_reproduced() {
         assert_has(traversal["description"].as_str().unwrap(), part);
     }
     assert_nothing_public_tells(&world, &outcome);
+    world.run("secure").skipped("has had its audit");
+    assert_has(&world.run("status --offline").stdout, "Needs you (1)");
 }
 
 #[test]

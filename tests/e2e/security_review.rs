@@ -89,3 +89,13 @@ fn a_follow_up_is_reviewed_if_the_first_run_was() {
 
     assert_eq!(world.run("pickup").ready().sessions.len(), 2);
 }
+
+#[test]
+fn it_is_not_skipped_for_work_that_a_run_without_it_had_built() {
+    let world = World::new();
+    world.agent(&["implement", &one_open()]);
+    world.before(CI_READ, |world| world.signal(Signal::KILL));
+    world.run("7");
+
+    world.run("merge --security-review 7").held();
+}

@@ -268,3 +268,12 @@ fn a_strangers_ticket_that_was_vouched_for_confines_the_review_too() {
 
     assert!(!world.machine.home.join("escaped").exists());
 }
+
+#[test]
+fn a_failed_ticket_is_not_run_by_itself_with_its_specs_work_in_it() {
+    let world = spec(World::new(), &[(11, &[]), (12, &[11])]);
+    world.agent_on("issue-12", &["change half.txt; exit 1"]);
+    world.run("7").failed("#12 failed");
+
+    world.run("merge 12").refused("`thirdshift 7`");
+}

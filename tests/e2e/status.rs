@@ -37,13 +37,14 @@ fn status_leads_with_what_needs_a_person_across_repositories() {
     let expected = "\
 Needs you (2)
   acme/widgets#234 Index orders by customer                      held 1h 38m ago
-    it changes the protected path migrations/0042_orders.sql
-    hint: review it and merge it yourself
+    the merge is held: it changes migrations/0042_orders.sql, under
+    `merge.protect`
+    hint: review and merge https://github.com/acme/widgets/pull/334 yourself
     https://github.com/acme/widgets/pull/334
     $ cd ~/code/widgets && thirdshift merge --base main 234
   acme/shipping#51 Split parcels that are over the carrier's…  failed 4h 35m ago
     repairs exhausted: CI red
-    hint: the check `integration` is still red
+    hint: `thirdshift logs 51` shows what was tried
     https://github.com/acme/shipping/pull/151
     $ cd ~/code/shipping && thirdshift merge --base main 51
 

@@ -53,7 +53,7 @@ fn the_branch_outlives_a_worktree_that_vanished() {
 fn a_repair_that_resets_the_work_away_is_undone() {
     let world = World::new();
     world.at("meanwhile", |world| world.push("main", &[("shared.txt", "theirs")]));
-    let reset = "git reset -q --hard origin/main; change other.txt";
+    let reset = "resolve; git commit -q --amend -m Again; git reset -q --hard origin/main; change other.txt";
     world.agent(&["implement; change shared.txt ours; pause meanwhile", reset, "resolve"]);
 
     world.run("7").ready().says("threw work away");
@@ -101,4 +101,25 @@ fn a_foreign_commit_that_a_repair_pulls_in_is_still_reviewed() {
     world.run("merge 7").merged().says("merging new commit");
 
     assert_has(&world.session(3).prompt, "Someone else pushed");
+}
+
+#[test]
+fn commits_that_were_taken_off_the_branch_do_not_come_back() {
+    let world = World::new();
+    world.agent(&[&format!("git switch -q --detach; change notes.txt {TOKEN}; describe"), "implement"]);
+    world.run("7").exits(1).says("notes.txt");
+    world.sh("git -C ../widgets-issue-7 reset -q --hard origin/main");
+
+    world.run("7").ready();
+
+    assert!(!world.has_file("issue-7", "notes.txt"));
+}
+
+#[test]
+fn amending_the_merge_of_the_base_branch_holds_nothing() {
+    let world = World::new();
+    world.at("meanwhile", |world| world.push("main", &[("tests/count_test.py", "def test_count(): pass")]));
+    world.agent(&["implement; break_ci; pause meanwhile", "git rm -q broken; git commit -q --amend --no-edit"]);
+
+    world.run("merge 7").merged();
 }

@@ -1,4 +1,4 @@
-//! Worlds for the tests that need bubblewrap.
+//! Tests that need bubblewrap, or another program that a computer may lack.
 
 use std::io::Write;
 use std::process::Command;

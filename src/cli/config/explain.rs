@@ -21,8 +21,16 @@ pub fn rewrite(existing: &str, answers: Vec<Answer>, harness: HarnessName) -> Re
         text = text.replace(&commented_out(key), "");
     }
     let mut document: DocumentMut = text.parse().map_err(|error| Failure::failed(format!("{error}")))?;
+    // Comments at the end belong to the last table, so they go before whatever is added after it.
+    let mut trailing = document.trailing().as_str().filter(|text| text.contains('#')).map(String::from);
     let paths = KEYS.iter().map(|key| (key, key.path.replace(ANY_HARNESS, harness.as_str())));
     for (key, path) in paths {
+        let outermost = path.split('.').next().unwrap_or_default();
+        let moved = trailing.take_if(|_| !document.contains_key(outermost));
+        if let Some(comments) = moved {
+            document.set_trailing("");
+            table_of(&mut document, &format!("{outermost}.")).0.decor_mut().set_prefix(comments + "\n");
+        }
         let (table, name) = table_of(&mut document, &path);
         match answers.iter().find(|(answered, _)| *answered == path) {
             Some((_, Some(value))) => set(table, name, value.clone()),

@@ -92,7 +92,7 @@ pub const KEYS: &[Key] = keys! {
     "sandbox.writable" = Default("[]") => paths, sandbox.writable;
     /// More folders that the sandbox may read.
     "sandbox.readable" = Default("[]") => paths, sandbox.readable;
-    /// More environment variables that a confined session gets, by name. A last `*` stands for any ending.
+    /// More environment variables that a confined session gets, by name. A last * stands for any ending.
     "sandbox.env" = Default("[]") => texts, sandbox.env;
     /// How long a sealed command or a reproduction may take.
     "sandbox.timeout" = Default("\"15m\"") => some_time, sandbox.timeout;

@@ -68,8 +68,7 @@ pub fn room(folder: &Path, otherwise: &str) -> Result<String> {
     let writable = files::private_dir(folder)
         .and_then(|()| tempfile::tempdir_in(folder).context(format_args!("write in {shown}")));
     writable.map_err(|failure| failure.hint(otherwise))?;
-    let disk = rustix::fs::statvfs(folder).map_err(std::io::Error::from).context(format_args!("measure {shown}"))?;
-    enough(disk.f_bavail * disk.f_frsize / 1_000_000, folder)
+    enough(files::free_megabytes(folder)?, folder)
 }
 
 fn enough(free_mb: u64, folder: &Path) -> Result<String> {

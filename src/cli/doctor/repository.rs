@@ -21,6 +21,7 @@ pub fn checks(shift: &Result<Shift>) -> Vec<Check> {
     let (on_github, pushes) = os::both(|| on_github(shift), || shift.origin.try_pushing());
     let mut checks = vec![
         Check::new("clone", Blocks::Everything, Ok(format!("{repo} in {}", git.dir().display()))),
+        Check::new("base", Blocks::Nothing, base(shift)),
         Check::new("disk", Blocks::Everything, room),
         Check::new(
             "identity",
@@ -47,6 +48,14 @@ fn on_github(shift: &Shift) -> Vec<Check> {
             Check::new("findings", Blocks::Secure, findings(&facts)),
         ],
     }
+}
+
+/// Only a warning, as a Pass or `--base` goes by another branch.
+fn base(shift: &Shift) -> Result<String> {
+    let detached = || Failure::refused("HEAD is detached").hint("check out the branch to build on, or use `--base`");
+    let base = shift.git().current_branch()?.ok_or_else(detached)?;
+    shift.check_on_origin(&base).and_then(|()| shift.check_not_ahead(&base))?;
+    Ok(format!("a Run here would build on {base}"))
 }
 
 fn signing(git: &Git) -> Result<String> {

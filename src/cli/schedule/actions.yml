@@ -1,8 +1,8 @@
 # Set these under the repository's Settings, Secrets and variables, Actions:
 #   variable THIRDSHIFT_GIT_URL   the git URL to build thirdshift from
 #   variable THIRDSHIFT_CONFIG    the text of config.toml (optional)
-#   secret   THIRDSHIFT_GH_TOKEN  a personal access token that can write contents, issues, pull requests,
-#                                 workflows and actions. Pushes with a job's own GITHUB_TOKEN start no CI.
+#   secret   THIRDSHIFT_GH_TOKEN  a classic personal access token with the repo and workflow scopes. A fine-grained
+#                                 one cannot read checks, and pushes with a job's own GITHUB_TOKEN start no CI.
 {%- match harness %}
 {%- when HarnessName::Claude %}
 #   secret   CLAUDE_CODE_OAUTH_TOKEN (from `claude setup-token`) or ANTHROPIC_API_KEY

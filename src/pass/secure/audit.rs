@@ -35,18 +35,8 @@ impl Standing<'_> {
             return Err(Failure::failed(format!("the last {CRASHES} Security runs died")));
         }
         let known = self.records.iter().map(|record| &record.tested.finding);
-        let prompt = Prompt {
-            issue: None,
-            spec: None,
-            branch: None,
-            base: self.pass.base.clone(),
-            pull_request: None,
-            commits: Vec::new(),
-            confidential: None,
-            task: Task::SecurityAudit {
-                known: known.map(|known| format!("{}: {}", known.path, known.title)).collect(),
-            },
-        };
+        let known = known.map(|known| format!("{}: {}", known.path, known.title)).collect();
+        let prompt = Prompt::bare(self.pass.base.clone(), Task::SecurityAudit { known });
         Worktree::throwaway(self.pass.shift, NAME, self.commit, true, |worktree| {
             let accept = |handback: &_| handed_back(handback).map(drop);
             let (_, ended) = worktree.session("security-audit", &prompt, &|| lease.check(), &accept);

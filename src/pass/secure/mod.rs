@@ -130,12 +130,14 @@ impl<'a> Standing<'a> {
         let reproduced = self.records.iter().filter(|record| new.contains(&record.url) && record.tested.reproduced);
         let found = format!("{}, {} reproduced", text::count(new.len(), "new finding"), reproduced.count());
         let summary = format!("{} has had its audit: {found}", self.place());
-        Ok(match new.into_iter().find(|url| url.starts_with(&format!("{}/issues/", self.pass.shift.hub.repo.url()))) {
+        let repo = self.pass.shift.hub.repo.url();
+        Ok(match new.iter().find(|url| url.starts_with(&format!("{repo}/issues/"))) {
             Some(issue) => {
                 self.pass.shift.journal.say(summary);
-                Ending::Filed(issue).into()
+                Ending::Filed(issue.clone()).into()
             }
-            None => Ending::Done(summary).into(),
+            None if new.is_empty() => Ending::Done(summary).into(),
+            None => Ending::Recorded { what: summary, url: format!("{repo}/security/advisories") }.into(),
         })
     }
 

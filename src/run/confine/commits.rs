@@ -85,7 +85,9 @@ impl Export {
             return Ok(());
         }
         let made = git.commits(&[&tips[0].0, "--not", &before.head.0, "--remotes=origin"])?;
-        journal.say(format!("taking {} out of the sandbox", text::count(made.len(), "commit")));
+        if !made.is_empty() {
+            journal.say(format!("taking {} out of the sandbox", text::count(made.len(), "commit")));
+        }
         git.clear_locks(git.current_branch()?.as_ref())?;
         git.move_to(&tips[0])?;
         let mut others = names.iter().zip(&tips).filter(|(name, _)| name.starts_with("refs/"));

@@ -2,11 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Result;
+use crate::names::Commit;
 use crate::os::lock::Lock;
 use crate::os::{self, files, keeper};
 use crate::run::Shift;
@@ -26,9 +26,10 @@ pub(super) struct Footprint {
     pub checked_out: bool,
     /// `copy` and `setup` have begun, and what they leave is not yet noted.
     pub furnishing: bool,
-    /// The new files that they left and git does not ignore, and the tracked ones that they edited, and when.
+    /// The new files that they left and git does not ignore, and the tracked ones that they edited, at which commit.
     pub furniture: Vec<PathBuf>,
-    pub edits: Vec<(PathBuf, SystemTime)>,
+    pub edits: Vec<PathBuf>,
+    pub edited_at: Option<Commit>,
     /// The slot in which a teardown is due, and whether confined.
     pub set_up: Option<(usize, bool)>,
 }
@@ -74,8 +75,8 @@ impl Footprint {
     }
 
     pub fn remove(&self) {
-        for file in self.file.iter().flat_map(|(path, _)| [path.clone(), lock_of(path)]) {
-            let _ = fs::remove_file(file);
+        for file in self.file.iter().flat_map(|(path, _)| [path.with_extension("edits"), path.clone(), lock_of(path)]) {
+            let _ = os::tree::remove(&file);
         }
     }
 }

@@ -3,11 +3,10 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
-use super::{OUTPUT_BUDGET, Worktree};
+use super::{OUTPUT_BUDGET, Worktree, footprint};
 use crate::ci::excerpt::Excerpt;
 use crate::failure::{Context, Failure, Result};
 use crate::os::process::Process;
@@ -48,13 +47,18 @@ impl Worktree<'_> {
             return Ok(());
         }
         self.confinement().settle()?;
-        let dated = |file: PathBuf| self.modified(&file).map(|time| (file, time));
-        let (furniture, edits) = (self.git.untracked()?, self.git.edited()?.into_iter().filter_map(dated).collect());
-        self.footprint.note(|it| (it.furnishing, it.furniture, it.edits) = (false, furniture, edits))
+        let (furniture, edits, head) = (self.git.untracked()?, self.git.edited()?, self.git.head()?);
+        let keep = |file: &PathBuf| tree::copy(&self.path().join(file), &self.as_set_up(file), |_| true);
+        tree::remove(&self.as_set_up("".as_ref()))
+            .and_then(|()| edits.iter().try_for_each(keep))
+            .context("keep setup's edits")?;
+        self.footprint
+            .note(|it| (it.furnishing, it.furniture, it.edits, it.edited_at) = (false, furniture, edits, Some(head)))
     }
 
-    fn modified(&self, file: &Path) -> Option<SystemTime> {
-        self.path().join(file).symlink_metadata().and_then(|found| found.modified()).ok()
+    /// The copy of a tracked file as `setup` left it.
+    fn as_set_up(&self, file: &Path) -> PathBuf {
+        footprint::path(self.shift, &self.name).with_extension("edits").join(file)
     }
 
     pub(super) fn is_furniture(&self, file: &Path) -> bool {
@@ -62,10 +66,25 @@ impl Worktree<'_> {
         copied || self.footprint.furniture.iter().any(|furniture| furniture == file)
     }
 
-    /// Takes back the edits that `setup` made to tracked files, where nobody has written to those since.
+    /// Takes back `setup`'s edits to the tracked files that are still as it left them, for a commit or a merge.
     pub fn undo_setup_edits(&self) -> Result<()> {
-        let untouched = self.footprint.edits.iter().filter(|(file, time)| self.modified(file) == Some(*time));
-        self.git.restore(&untouched.map(|(file, _)| file.clone()).collect::<Vec<_>>())
+        let untouched = |file: &&PathBuf| tree::same(&self.path().join(file), &self.as_set_up(file));
+        self.git.restore(&self.footprint.edits.iter().filter(untouched).cloned().collect::<Vec<_>>())
+    }
+
+    /// Makes them again for a session or `verify`, in the files that no commit has changed since.
+    pub fn redo_setup_edits(&self) -> Result<()> {
+        let Some(since) = self.footprint.edited_at.as_ref().filter(|_| !self.footprint.edits.is_empty()) else {
+            return Ok(());
+        };
+        let (changed, merging) = (self.git.changed_since(since)?, self.git.is_merging()?);
+        let due = |file: &&PathBuf| !merging && !changed.contains(file) && tree::is_direct(self.path(), file);
+        for file in self.footprint.edits.iter().filter(due) {
+            let place = self.path().join(file);
+            let redone = tree::remove(&place).and_then(|()| tree::copy(&self.as_set_up(file), &place, |_| true));
+            redone.context(format_args!("write {}", place.display()))?;
+        }
+        Ok(())
     }
 
     fn copy_in(&self, relative: &Path) -> Result<()> {
@@ -94,6 +113,7 @@ impl Worktree<'_> {
 
     /// Runs the `verify` command. If it fails, the answer is the telling part of its output.
     pub fn verify(&self, command: &str) -> Result<Option<String>> {
+        self.redo_setup_edits()?;
         let failed = self.shell("verify", command, Daemons::End);
         self.undo_side_effects().and(failed)
     }
@@ -137,7 +157,14 @@ impl Worktree<'_> {
         files::read_in_pieces(&log, |piece| excerpt.feed(piece))?;
         let how = if output.timed_out { "timed out".into() } else { format!("exited {}", output.code) };
         let said = self.shift.hub.secrets().redact(&excerpt.finish(OUTPUT_BUDGET));
-        Failure::of_full_disk(&format!("`worktree.{name}` {how}: the disk is full"), &said).map_or(Ok(()), Err)?;
+        // A test may well print the words for a full disk.
+        let full = Failure::of_full_disk(&format!("`worktree.{name}` {how}: the disk is full"), &said);
+        full.filter(|_| name != "verify" || [self.path(), self.scratch()].into_iter().any(is_full))
+            .map_or(Ok(()), Err)?;
         Ok(Some(format!("{said}\n(it {how})")))
     }
+}
+
+fn is_full(folder: &Path) -> bool {
+    files::free_megabytes(folder).is_ok_and(|free| free < 100)
 }

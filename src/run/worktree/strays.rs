@@ -34,7 +34,8 @@ impl Worktree<'_> {
         }
         strays.extend(self.git.left_behind(branch)?);
         for (_, tip) in &strays {
-            if !self.git.contains("HEAD", tip)? {
+            // What was on the branch and is no longer has been taken off on purpose, as a secret is.
+            if !self.git.has_had(branch, tip)? {
                 self.journal.say(format!("bringing {} from another branch onto {branch}", tip.short()));
                 let message = format!("Merge work left on another branch into {branch}");
                 if self.git.merge(&tip.0, &message)? == Merge::Conflict {
