@@ -14,4 +14,4 @@ pub use blame::Blame;
 pub use inquest::Inquest;
 pub use snapshot::{Check, Snapshot, names};
 pub use verdict::{Expectations, Green, Verdict};
-pub use watch::{Lookout, Watch};
+pub use watch::{Drafted, Lookout, Watch};

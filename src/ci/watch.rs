@@ -49,6 +49,15 @@ impl Lookout<'_> {
     }
 }
 
+/// Whether checks may have run on a head while its pull request was a draft.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Drafted {
+    Never,
+    /// Not since the Run began, so only a skipped check is in doubt.
+    Earlier,
+    JustNow,
+}
+
 pub struct Watch {
     pub head: Commit,
     /// The start of the grace period.
@@ -56,19 +65,18 @@ pub struct Watch {
     /// The start of the newest attempt.
     attempted: Instant,
     last_busy: Instant,
-    /// For a pull request that was a draft: the checks that were finished at the first look.
-    as_draft: Option<Option<HashSet<String>>>,
+    drafted: Drafted,
+    finished_at_first: Option<HashSet<String>>,
     /// Checks that are being run again, whose old result no longer counts.
     superseded: HashSet<String>,
     seen: Snapshot,
 }
 
 impl Watch {
-    /// Starts the grace period, after the push, the opening and, if it `was_draft`, the marking ready.
-    pub fn start(head: Commit, was_draft: bool) -> Self {
-        let now = Instant::now();
-        let (as_draft, superseded, seen) = (was_draft.then_some(None), HashSet::new(), Snapshot::default());
-        Self { head, started: now, attempted: now, last_busy: now, as_draft, superseded, seen }
+    /// Starts the grace period, after the push, the opening and any marking ready.
+    pub fn start(head: Commit, drafted: Drafted) -> Self {
+        let (now, (finished_at_first, superseded, seen)) = (Instant::now(), Default::default());
+        Self { head, started: now, attempted: now, last_busy: now, drafted, finished_at_first, superseded, seen }
     }
 
     /// Looks until there is a verdict, or until the pull request `has_changed` so that none is wanted.
@@ -158,11 +166,13 @@ impl Watch {
             self.last_busy = Instant::now();
         }
         let finished = self.seen.checks.iter().filter(|check| check.standing.is_finished());
-        let old =
-            self.as_draft.as_mut().map(|old| &*old.get_or_insert_with(|| finished.map(|c| c.id.clone()).collect()));
+        let old = self.finished_at_first.get_or_insert_with(|| finished.map(|check| check.id.clone()).collect());
         // A job skipped for the draft can show up only after the marking ready.
-        let predates =
-            |check: &Check| old.is_some_and(|old| old.contains(&check.id) || check.standing == Standing::Skipped);
+        let predates = |check: &Check| match self.drafted {
+            Drafted::Never => false,
+            Drafted::Earlier => check.standing == Standing::Skipped,
+            Drafted::JustNow => check.standing == Standing::Skipped || old.contains(&check.id),
+        };
         let clock = Clock { grace: settings.pace.grace, elapsed: asked - self.started, quiet: asked - self.last_busy };
         verdict(&self.seen, expected, clock, predates)
     }

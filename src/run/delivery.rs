@@ -2,11 +2,11 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::round::Next;
+use super::round::{Next, Progress};
 use super::worktree::OUTPUT_BUDGET;
 use super::{Run, body};
-use crate::ci::Watch;
 use crate::ci::excerpt::Excerpt;
+use crate::ci::{Drafted, Watch};
 use crate::failure::{Failure, Result};
 use crate::git::{Push, Pusher};
 use crate::github::State;
@@ -107,11 +107,16 @@ impl Run<'_> {
             self.journal.say(format!("marked {} ready for review", draft.url));
         }
         if was_draft || self.progress.watch.as_ref().is_none_or(|watch| watch.head != head) {
-            // An agent or a person may have marked it ready a moment ago.
-            let long_ready = self.progress.began_ready && self.started.elapsed() > self.shift.settings.pace.grace;
-            let unsure =
-                self.progress.watch.is_none() && !long_ready && self.progress.never_draft.as_ref() != Some(&head);
-            self.progress.watch = Some(Watch::start(head, was_draft || unsure));
+            let drafted = match &self.progress {
+                _ if was_draft => Drafted::JustNow,
+                Progress { watch, never_draft, .. } if watch.is_some() || never_draft.as_ref() == Some(&head) => {
+                    Drafted::Never
+                }
+                Progress { began_ready: true, .. } => Drafted::Earlier,
+                // An agent or a person may have marked it ready a moment ago.
+                _ => Drafted::JustNow,
+            };
+            self.progress.watch = Some(Watch::start(head, drafted));
         }
         self.post_replies()?;
         self.record.save()

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Run;
 use super::receipt::Receipt;
-use super::{Entry, Run};
 use crate::failure::{Failure, Result};
 use crate::github::board::Glance;
 use crate::github::{self, GitHub, MARKER, discussion};
@@ -148,11 +148,12 @@ impl Run<'_> {
         self.rewrite_pull(None)
     }
 
-    /// Whether there is feedback for a session that no reply from an earlier one is waiting to answer.
-    pub(super) fn has_unanswered_feedback(&self) -> Result<bool> {
-        let Some(pull) = self.pull.as_ref().filter(|_| self.order.entry == Entry::Session) else { return Ok(false) };
-        let items = open(&self.shift.hub, pull.number, &self.receipt.answered)?;
-        Ok(items.iter().any(|item| !self.record.replies.iter().any(|reply| reply.key == item.key)))
+    /// The open feedback, but for what an earlier session's reply is waiting to answer.
+    pub(super) fn unanswered_feedback(&self) -> Result<Vec<Item>> {
+        let Some(pull) = &self.pull else { return Ok(Vec::new()) };
+        let mut items = open(&self.shift.hub, pull.number, &self.receipt.answered)?;
+        items.retain(|item| !self.record.replies.iter().any(|reply| reply.key == item.key));
+        Ok(items)
     }
 
     /// Posts the replies, now that the commits they speak of are on origin.

@@ -18,9 +18,7 @@ impl Run<'_> {
 
     /// The session that makes the branch ready for Delivery, and answers any review feedback.
     pub fn build(&mut self, label: &str, task: impl FnOnce(Vec<Feedback>) -> Task) -> Result<()> {
-        let hub = &self.shift.hub;
-        let open = self.pull.as_ref().map(|pull| feedback::open(hub, pull.number, &self.receipt.answered));
-        let open = open.transpose()?.unwrap_or_default();
+        let (hub, open) = (&self.shift.hub, self.unanswered_feedback()?);
         self.shift.agent.affordable()?;
         self.note_attempts(open.iter().map(|item| item.key.clone()).collect())?;
 
@@ -35,11 +33,12 @@ impl Run<'_> {
             }
             described.and_then(|_| feedback::replies(handback, &open)).map(drop)
         })?;
-        self.record.replies = feedback::replies(&self.worktree.handback, &open)?;
+        let mut replies = feedback::replies(&self.worktree.handback, &open)?;
         if self.order.confidential.is_some() {
-            self.record.replies.iter_mut().for_each(|reply| reply.text = fix_reply(reply.addressed).into());
+            replies.iter_mut().for_each(|reply| reply.text = fix_reply(reply.addressed).into());
         }
-        self.record.replies.iter().try_for_each(|reply| self.guard_text(&reply.text, "replies.json"))?;
+        replies.iter().try_for_each(|reply| self.guard_text(&reply.text, "replies.json"))?;
+        self.record.replies.extend(replies);
         if !self.has_changes()? && self.worktree.git.unmerged()?.is_empty() {
             return Err(Failure::failed(format!("the session changed nothing against {}", self.base))
                 .hint("read its log: the issue may be done already, or may need more detail"));

@@ -116,7 +116,8 @@ impl<'a> Run<'a> {
 
     /// False where the branch already has the work, and a session would be paid for nothing.
     pub(super) fn needs_building(&mut self) -> Result<bool> {
-        if self.issue.sub_issues.open() > 0 || self.record.built && self.has_unanswered_feedback()? {
+        let skips_a_session = self.record.built && self.order.entry == Entry::Session;
+        if self.issue.sub_issues.open() > 0 || skips_a_session && !self.unanswered_feedback()?.is_empty() {
             self.record.built = false;
         } else if self.order.entry == Entry::RepairLoop && self.pull.is_some() && !self.record.built {
             // Whatever came after the last delivered head has been seen by no agent.
