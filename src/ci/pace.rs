@@ -7,7 +7,7 @@ const SECOND: Duration = Duration::from_secs(1);
 /// Slow while CI cannot be near its end, and quick around the time that it `usual`ly takes.
 pub fn pause(elapsed: Duration, usual: Option<Duration>) -> Duration {
     let Some(usual) = usual else { return (SECOND + elapsed / 10).min(15 * SECOND) };
-    let near = SECOND / 2 + usual / 300 + elapsed.abs_diff(usual) / 10;
+    let near = SECOND / 2 + usual / 600 + elapsed.abs_diff(usual) / 10;
     let until_likely = (usual * 3 / 4).saturating_sub(elapsed);
     near.min(15 * SECOND).max(until_likely.min(30 * SECOND))
 }
@@ -26,10 +26,11 @@ mod tests {
 
     #[test]
     fn five_minutes_of_ci_take_few_looks_and_its_end_is_seen_soon() {
+        // The rest of a Run takes 12 of its 60 quota points.
         for takes in [240, 270, 300, 330, 360] {
             let (looks, late) = watch(takes, Some(300));
-            assert!(looks <= 45 && late < 8 * SECOND, "{takes} s: {looks} looks, {late:?} late");
+            assert!(looks <= 48 && late < 8 * SECOND, "{takes} s: {looks} looks, {late:?} late");
         }
-        assert!(watch(300, None).0 <= 45);
+        assert!(watch(300, None).0 <= 48);
     }
 }
