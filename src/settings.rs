@@ -73,6 +73,8 @@ impl Harness {
 pub struct Merge {
     /// This command ends in a Self-merge.
     pub always: bool,
+    /// `--no-merge`, which also wins over what an earlier Run was asked.
+    pub declined: bool,
     pub method: MergeMethod,
     pub protect: globset::GlobSet,
 }

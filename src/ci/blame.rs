@@ -41,6 +41,14 @@ pub fn wants_ancestors(red: &[Check], lineage: &[Snapshot]) -> bool {
     failed.any(|check| lineage.iter().all(|base| on_base(check, base).is_none()))
 }
 
+/// Whether a job began only after another of its run was cut off, as one that sums the others up does. Once the run
+/// has been repeated, its failure counts.
+fn may_echo(check: &Check, cut_off: &Check) -> bool {
+    let first_attempt = check.attempt.is_some_and(|attempt| attempt.number == 1);
+    let after = cut_off.ended.is_some() && cut_off.ended <= check.started && cut_off.started < check.started;
+    first_attempt && check.suite == cut_off.suite && after
+}
+
 /// `lineage` is the Base commit that was merged in, followed by its ancestors.
 pub fn blame(red: &[Check], explanations: &[Explanation], lineage: &[Snapshot]) -> Blame {
     let (mut own, mut inherited, mut interrupted, mut awaited) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -68,14 +76,7 @@ pub fn blame(red: &[Check], explanations: &[Explanation], lineage: &[Snapshot]) 
     // A matrix cancels its other jobs when one fails. A re-run would only do that again.
     interrupted
         .retain(|check| check.standing != Standing::Cancelled || !inherited.iter().any(|f| f.suite == check.suite));
-    // A job that began only after another of its run was cut off, as one that sums the others up, may just echo that.
-    let echoes = |check: &Check| {
-        let ended_before = |other: &Check| other.ended.zip(check.started).is_some_and(|(ended, began)| ended <= began);
-        interrupted
-            .iter()
-            .any(|other: &Check| other.suite == check.suite && ended_before(other) && other.started < check.started)
-    };
-    own.retain(|check| !echoes(check) || check.attempt.is_none_or(|attempt| attempt.number > 1));
+    own.retain(|check| !interrupted.iter().any(|cut_off| may_echo(check, cut_off)));
     if !awaited.is_empty() {
         Blame::AwaitBase(awaited)
     } else if !own.is_empty() {

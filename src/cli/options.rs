@@ -87,6 +87,7 @@ fn switch(value: &mut bool, on: bool, off: bool) {
 impl Options {
     pub fn apply(&self, settings: &mut Settings) {
         switch(&mut settings.merge.always, self.merge, self.no_merge);
+        settings.merge.declined = self.no_merge;
         switch(&mut settings.base.fix, self.base_fix, self.no_base_fix);
         switch(&mut settings.security.review, self.security_review, self.no_security_review);
         switch(&mut settings.security.fix, self.fix, self.no_fix);

@@ -56,7 +56,7 @@ pub fn follow_ups<'a>(pass: &Pass<'_>) -> Result<Vec<FollowUp<'a>>> {
 /// A follow-up merges only if the earlier Run would have, and is at least as careful as that was.
 fn as_before<'a>(pass: &Pass<'_>, issue: Number, base: Option<Branch>, asked: Asked) -> Order<'a> {
     let mut order = Order { merge: false, ..Order::new(&pass.shift.settings, issue, base, Role::Picked) };
-    order.also(asked);
+    order.also(asked, &pass.shift.settings);
     order
 }
 

@@ -31,6 +31,7 @@ impl Run<'_> {
     pub(super) fn finish(&mut self, proof: Green) -> Result<Next> {
         let (git, pace) = (self.worktree.git.clone(), self.shift.settings.pace);
         let head = git.head()?;
+        self.halt()?;
         self.note_tested(&head, &proof)?;
         let holds = if self.order.merge { self.holds()? } else { Vec::new() };
         let _turn = self.order.siblings().map(|siblings| siblings.landing.lock().unwrap());

@@ -92,8 +92,8 @@ impl<'a> Order<'a> {
     }
 
     /// Adds what an earlier Run on the same work was asked.
-    pub fn also(&mut self, asked: Asked) {
-        self.merge |= asked.merge;
+    pub fn also(&mut self, asked: Asked, settings: &Settings) {
+        self.merge |= asked.merge && !settings.merge.declined;
         self.confined |= asked.confined;
         self.security_review |= asked.security_review;
     }

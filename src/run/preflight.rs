@@ -65,7 +65,7 @@ pub fn preflight<'a>(shift: &'a Shift, mut order: Order<'a>) -> Result<Plan<'a>>
     pull.iter().try_for_each(|pull| trust::check_author(&shift.hub, pull))?;
     let earlier = earlier.and_then(|earlier| earlier.for_branch(&branch, &journal));
     let earlier_base =
-        take_up(&mut order, earlier.as_ref(), pull.as_ref()).filter(|it| Some(it) != asked_base.as_ref());
+        take_up(shift, &mut order, earlier.as_ref(), pull.as_ref()).filter(|it| Some(it) != asked_base.as_ref());
     earlier_base.iter().try_for_each(|base| shift.origin.fetch(&[base], &[]))?;
     let base = choose_base(shift, &journal, &order, earlier_base.or(asked_base), pull.as_ref())?;
     order.confidential = finding_behind(&shift.hub, &issue)?;
@@ -98,7 +98,7 @@ fn is_unfinished(
 }
 
 /// Unless a person asks anew, what was cut short goes on where it was, and as it was asked for. Returns its base.
-fn take_up(order: &mut Order<'_>, record: Option<&Record>, pull: Option<&Pull>) -> Option<Branch> {
+fn take_up(shift: &Shift, order: &mut Order<'_>, record: Option<&Record>, pull: Option<&Pull>) -> Option<Branch> {
     if matches!(order.role, Role::Named) || !order.attempts.is_empty() {
         return None;
     }
@@ -106,7 +106,7 @@ fn take_up(order: &mut Order<'_>, record: Option<&Record>, pull: Option<&Pull>) 
     let record = record.filter(|record| record.cut_short && matches!(order.role, Role::Picked));
     order.entry = receipt.as_ref().and_then(|receipt| receipt.resume).unwrap_or(order.entry);
     for asked in receipt.map(|receipt| receipt.asked).into_iter().chain(record.map(|record| record.asked)) {
-        order.also(asked);
+        order.also(asked, &shift.settings);
     }
     record?.base.clone()
 }

@@ -9,7 +9,7 @@ use crate::github::State;
 use crate::journal::Phase;
 use crate::{os, text};
 
-#[derive(Clone, Copy)]
+#[derive(Default)]
 pub(super) struct Gathered {
     committed: bool,
     /// No work on another branch was left out for a conflict.
@@ -24,43 +24,54 @@ impl Run<'_> {
         }
         self.journal.step(Phase::Own, format!("saving the work: {failure}"));
         self.worktree.confinement().settle()?;
-        let git = self.worktree.git.clone();
-        git.clear_locks(Some(&self.branch))?;
+        self.worktree.git.clear_locks(Some(&self.branch))?;
         let reason = if self.order.confidential.is_some() { "see the logs" } else { &failure.cause };
-        let committed = self.commit_leftovers(reason);
-        let gathered = self.tried("commit what was left", committed);
-        let saved = gathered.is_some_and(|gathered| gathered.whole);
+        let gathered = self.commit_leftovers(reason);
+        let Gathered { committed, whole } = self.tried("commit what was left", gathered).unwrap_or_default();
         let fetched = self.fetch();
-
-        let closed = self.pull.as_ref().is_some_and(|pull| pull.state != State::Open);
-        if closed || self.lease.check().is_err() {
-            let known: Vec<_> = self.progress.pushed.iter().collect();
-            if !git.has_unpublished("HEAD", &known)? {
-                return Ok(saved);
-            }
-            self.lease.check()?;
-        }
-        // Without its Base branch there is no telling, and the work is pushed.
-        let is_empty = |run: &Self| run.has_changes() == Ok(false);
-        if is_empty(self) && git.on_origin(&self.branch)?.is_none() && self.progress.repairs == 0 {
-            return Ok(saved);
+        if !self.has_something_to_push()? {
+            return Ok(whole);
         }
         self.tried("fetch", fetched);
         // An empty commit would only start CI again, night after night, while a login is lost.
-        let mut marked = gathered.is_some_and(|gathered| gathered.committed)
-            || failure.kind == Kind::Circumstance && !git.has_unpublished("HEAD", &[])?;
+        let idle = failure.kind == Kind::Circumstance && !self.worktree.git.has_unpublished("HEAD", &[])?;
+        Ok(self.push_salvaged((!committed && !idle).then(|| failure_message(reason)))? && whole)
+    }
+
+    /// Fails if there is, and the Lease is lost.
+    fn has_something_to_push(&self) -> Result<bool> {
+        let git = &self.worktree.git;
+        let closed = self.pull.as_ref().is_some_and(|pull| pull.state != State::Open);
+        if closed || self.lease.check().is_err() {
+            if !git.has_unpublished("HEAD", &self.progress.pushed.iter().collect::<Vec<_>>())? {
+                return Ok(false);
+            }
+            self.lease.check()?;
+        }
+        // What a Repair has reverted is still work.
+        Ok(!self.is_empty() || git.on_origin(&self.branch)?.is_some() || self.progress.repairs > 0)
+    }
+
+    /// Without its Base branch there is no telling, and the branch counts as work.
+    fn is_empty(&self) -> bool {
+        self.has_changes() == Ok(false)
+    }
+
+    /// Pushes, after merging origin's new commits and committing any `mark`. True if that went through.
+    fn push_salvaged(&mut self, mut mark: Option<String>) -> Result<bool> {
+        let git = self.worktree.git.clone();
         for _ in 0..3 {
             if git.on_origin(&self.branch)?.is_some() {
                 self.merge_origins_branch()?;
             }
-            if is_empty(self) && !git.has_unpublished("HEAD", &[])? {
-                return self.drop_empty_branch().map(|()| saved);
+            if self.is_empty() && !git.has_unpublished("HEAD", &[])? {
+                return self.drop_empty_branch().map(|()| true);
             }
-            if !std::mem::replace(&mut marked, true) {
-                self.tried("make the Failed run's commit", git.commit(&failure_message(reason)));
+            if let Some(message) = mark.take() {
+                self.tried("make the Failed run's commit", git.commit(&message));
             }
             match self.publish()? {
-                Push::Done => return Ok(saved),
+                Push::Done => return Ok(true),
                 Push::Behind | Push::Stale => self.fetch()?,
                 Push::HookRefused(why) | Push::Refused(why) => return Err(Failure::failed(text::line(&why, 600))),
             }

@@ -93,3 +93,20 @@ fn a_broken_harness_or_a_full_disk_is_not_the_issues_fault() {
     assert_eq!(world.labels(7), ["bug", "ready-for-agent"]);
     assert_has(&world.run("doctor").exits(1).printed(), "reinstall claude");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn under_nohup_a_hangup_interrupts_nothing() {
+    let world = World::new();
+    world.agent(&["mark working; await hung-up; implement"]);
+    let (_keyboard, device) = terminal();
+    let mut nohup = world.program(&world.machine, "setsid");
+    nohup.args(["--ctty", "sh", "-c", "exec nohup thirdshift 7 > ~/out 2>&1"]);
+    let mut run = nohup.stdin(device).spawn().unwrap();
+    world.until_marked("working");
+
+    rustix::process::kill_process(rustix::process::Pid::from_child(&run), Signal::HUP).unwrap();
+    world.mark("hung-up");
+
+    assert!(run.wait().unwrap().success(), "{}", world.sh("cat ~/out"));
+}

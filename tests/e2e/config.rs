@@ -1,10 +1,8 @@
 //! The config file, the flags that win over it, and `setup`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{Read, Write};
 use std::path::PathBuf;
-
-use rustix::pty::{self, OpenptFlags};
 
 use crate::support::*;
 
@@ -139,15 +137,11 @@ fn setup_needs_a_terminal_and_a_sound_file() {
 fn setup_asks_on_a_terminal_until_each_answer_is_sound() {
     let world = World::new();
     world.config("[limits]\ncost = 9 # for now\n[harness.codex]\nmodel = \"old\"\n");
-    let keyboard = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-    pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
-    let device = pty::ptsname(&keyboard, Vec::new()).unwrap().into_string().unwrap();
-    let terminal = || File::options().read(true).write(true).open(&device).unwrap();
+    let (mut keyboard, device) = terminal();
     let mut setup = world.program(&world.machine, world.stage.bin().join("thirdshift"));
-    let mut child = setup.arg("setup").stdin(terminal()).stderr(terminal()).spawn().unwrap();
+    let mut child = setup.arg("setup").stdin(device.try_clone().unwrap()).stderr(device).spawn().unwrap();
     drop(setup);
 
-    let mut keyboard = File::from(keyboard);
     let sandbox = if cfg!(target_os = "linux") { "\n" } else { "" };
     write!(keyboard, "vim\ncodex\nnone\nlots\n$4.50\ny\n{sandbox}yes\nme\nme@example.com\nsmtp://localhost\n").unwrap();
     let mut screen = Vec::new();

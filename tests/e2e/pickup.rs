@@ -182,6 +182,7 @@ fn a_crashed_run_is_continued_as_it_was_asked_for() {
     world.at("power-cut", |world| world.signal(Signal::KILL));
     world.run("merge 7");
 
+    assert_has(&world.run("pickup --no-merge --dry-run").printed(), "ends: ready for review");
     world.run("pickup").merged();
 
     assert!(world.has_file("main", "left.txt"));
@@ -242,8 +243,10 @@ fn a_strangers_pull_request_from_the_issue_branch_is_not_believed() {
 #[test]
 fn a_shutdown_during_ci_costs_no_second_session() {
     let world = world();
+    world.github(|hub| hub.jobs = vec![Job::new("test").runs_until("rebooted")]);
     world.before(CI_READ, |world| world.signal(Signal::TERM));
     world.run("pickup").failed("interrupted");
+    world.mark("rebooted");
 
     assert!(world.run("pickup").ready().sessions.is_empty());
 }

@@ -112,7 +112,7 @@ fn an_entry_needs_a_clone_and_a_path_that_cron_can_hold() {
     let world = World::new();
     world.command("schedule cron").in_dir("..").run().refused("inside a clone");
 
-    let long = world.root.join(["a".repeat(250), "b".repeat(250), "c".repeat(250)].join("/"));
+    let long = world.root.join(["a", "b", "c", "d"].map(|letter| letter.repeat(230)).join("/"));
     fs::create_dir_all(&long).unwrap();
     world.set_env("PATH", format!("{}:{}", long.display(), env::var("PATH").unwrap()));
     world.run("schedule cron").refused("longer than cron allows");

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::pty::{self, OpenptFlags};
 
 use super::{Machine, Outcome, World};
 use crate::fakes::stage::sleep;
@@ -206,4 +208,13 @@ impl Drop for Launch<'_> {
             eprintln!("$ thirdshift {}\n{}{}[{status}]\n", self.args.join(" "), self.stderr(), self.stdout());
         }
     }
+}
+
+/// A terminal's two ends: the keyboard and screen, and the device that a program gets.
+pub fn terminal() -> (File, File) {
+    let keyboard = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
+    let device = pty::ptsname(&keyboard, Vec::new()).unwrap();
+    let device = rustix::fs::open(device, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
+    (keyboard.into(), device.into())
 }

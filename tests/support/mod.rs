@@ -24,7 +24,7 @@ mod world;
 
 pub use rustix::process::Signal;
 
-pub use self::launch::{Invocation, Launch};
+pub use self::launch::{Invocation, Launch, terminal};
 pub use self::outcome::Outcome;
 pub use self::programs::{Programs, play_a_part};
 pub use self::sandbox::can_run;
